@@ -1,0 +1,3 @@
+//! The `wavegate` command. Its Rust API is private: the command line is the interface.
+
+mod diagnostic;
