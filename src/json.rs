@@ -31,3 +31,46 @@ pub fn time(value: &Value, path: &[&str]) -> Option<jiff::Timestamp> {
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
+
+pub fn group_and_kind(object: &Value) -> (&str, &str) {
+    (group_of(text(object, &["apiVersion"])), text(object, &["kind"]))
+}
+
+pub fn name(object: &Value) -> &str {
+    text(object, &["metadata", "name"])
+}
+
+pub fn namespace(object: &Value) -> &str {
+    text(object, &["metadata", "namespace"])
+}
+
+pub fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
+    object["metadata"]["annotations"][key].as_str()
+}
+
+/// The map at `path`, made where it is absent or something else.
+pub fn map_mut<'a>(value: &'a mut Value, path: &[&str]) -> &'a mut serde_json::Map<String, Value> {
+    if !value.is_object() {
+        *value = Value::Object(serde_json::Map::new());
+    }
+    match (path.split_first(), value) {
+        (None, Value::Object(map)) => map,
+        (Some((key, rest)), value) => map_mut(&mut value[*key], rest),
+        _ => unreachable!("it was just made a map"),
+    }
+}
+
+/// Without nulls and empty or zero values, which Go's `omitempty` cannot tell from absent ones.
+pub fn without_empties(value: &Value) -> Value {
+    match value {
+        Value::Object(map) => {
+            let kept = map.iter().map(|(key, value)| (key.clone(), without_empties(value)));
+            let kept: serde_json::Map<_, _> = kept.filter(|(_, value)| !value.is_null()).collect();
+            if kept.is_empty() { Value::Null } else { kept.into() }
+        }
+        Value::Array(items) if !items.is_empty() => items.iter().map(without_empties).collect(),
+        Value::Array(_) | Value::Bool(false) => Value::Null,
+        Value::String(text) if text.is_empty() => Value::Null,
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,20 @@
+//! Helpers for unit tests.
+
+use serde_json::Value;
+
+#[path = "../tests/support/values.rs"]
+mod values;
+pub use values::{any_value, seeded};
+
+pub fn fixture(path: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/fixtures/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+pub fn yaml(text: &str) -> Value {
+    crate::manifest::parse_value("test", text).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// A fixed instant, `seconds` into a test.
+pub fn at(seconds: i64) -> jiff::Timestamp {
+    "2026-01-05T12:00:00Z".parse::<jiff::Timestamp>().unwrap() + jiff::SignedDuration::from_secs(seconds)
+}
