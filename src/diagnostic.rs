@@ -58,6 +58,14 @@ impl Diagnostic {
         Self { message: message.into(), place: None, help: None }
     }
 
+    /// From text of the form `what is wrong; what to do`.
+    pub fn with_remedy(text: impl AsRef<str>) -> Self {
+        match text.as_ref().rsplit_once("; ") {
+            Some((message, remedy)) => Self::new(message).help(remedy),
+            None => Self::new(text.as_ref()),
+        }
+    }
+
     /// Sets the place, unless a more exact one is already known.
     #[must_use]
     pub fn at(mut self, place: Place) -> Self {

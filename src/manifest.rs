@@ -12,8 +12,8 @@ mod write;
 pub use document::Document;
 pub use encoding::decode;
 pub use load::parse_value;
-pub use locate::{locate, scalar_text};
-pub use stream::{MAX_STREAM_BYTES, read, read_json_file, read_yaml_file, write};
+pub use locate::{Origin, place};
+pub use stream::{MAX_STREAM_BYTES, read, read_helm_output, read_json_file, read_yaml_file, write};
 pub use write::to_yaml;
 
 #[cfg(test)]

@@ -104,10 +104,15 @@ fn field_signals(status: &Value) -> impl Iterator<Item = Signal> {
         let flag = status[field].as_bool()?;
         Some((if flag { Signal::For } else { Signal::Against })(format!("{field} is {flag}")))
     });
-    let counts = [("readyReplicas", "replicas"), ("readyInstances", "instances"), ("readyPods", "pods")];
+    let counts = [
+        ("readyReplicas", "replicas"),
+        ("readyInstances", "instances"),
+        ("readyPods", "pods"),
+        ("currentPods", "pods"),
+    ];
     let counts = counts.into_iter().filter_map(move |(ready, all)| {
-        let (ready, all) = (json::number(status, &[ready])?, json::number(status, &[all]).filter(|all| *all > 0)?);
-        Some((if ready >= all { Signal::For } else { Signal::Against })(format!("{ready} of {all} are ready")))
+        let (count, all) = (json::number(status, &[ready])?, json::number(status, &[all]).filter(|all| *all > 0)?);
+        Some((if count >= all { Signal::For } else { Signal::Against })(format!("{ready} is {count} of {all}")))
     });
     words.chain(flags).chain(counts)
 }

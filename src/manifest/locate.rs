@@ -1,6 +1,8 @@
 //! Finds where a field is written. Only errors and declarations ask, so it parses again rather than store positions.
 
-use libyaml_safer::{Event, EventData};
+use std::rc::Rc;
+
+use libyaml_safer::{Event, EventData, ScalarStyle};
 
 use super::events::{Events, position};
 use crate::diagnostic::Place;
@@ -14,7 +16,10 @@ pub fn locate(file: &str, first_line: usize, text: &str, path: &[&str]) -> Place
 pub fn scalar_text(text: &str, path: &[&str]) -> Option<(String, usize)> {
     let event = walk(text, path).1?;
     match event.data {
-        EventData::Scalar { value, .. } => Some((value, position(event.start_mark).0)),
+        EventData::Scalar { value, style, .. } => {
+            let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
+            Some((value, position(event.start_mark).0 + usize::from(is_block)))
+        }
         _ => None,
     }
 }
@@ -80,4 +85,44 @@ fn skip(events: &mut Events<'_>, first: &Event) -> Option<()> {
         open += change(&events.next().ok()?);
     }
     Some(())
+}
+
+/// A part of a YAML text, such as one rule of a settings file.
+#[derive(Debug, Clone, Default)]
+pub struct Origin {
+    pub file: String,
+    pub text: Rc<str>,
+    /// The line of the file before the text's first.
+    pub offset: usize,
+    pub path: Vec<String>,
+    /// For a text of one line inside a manifest: the place of that line, which says more than any within it.
+    pub shown: Option<Place>,
+}
+
+impl Origin {
+    pub fn new(file: impl Into<String>, text: &str) -> Self {
+        Self { file: file.into(), text: text.into(), ..Self::default() }
+    }
+
+    #[must_use]
+    pub fn at(&self, step: impl std::fmt::Display) -> Self {
+        let mut inner = self.clone();
+        inner.path.push(step.to_string());
+        inner
+    }
+
+    fn full<'a>(&'a self, path: &[&'a str]) -> Vec<&'a str> {
+        self.path.iter().map(String::as_str).chain(path.iter().copied()).collect()
+    }
+
+    pub fn place(&self, path: &[&str]) -> Place {
+        self.shown.clone().unwrap_or_else(|| locate(&self.file, self.offset + 1, &self.text, &self.full(path)))
+    }
+
+    /// The YAML that is held, as a string, by the scalar here.
+    #[must_use]
+    pub fn inner(&self, text: &str) -> Self {
+        let line = scalar_text(&self.text, &self.full(&[])).map_or(0, |(_, line)| line);
+        Self { offset: self.offset + line, ..Self::new(&self.file, text) }
+    }
 }

@@ -25,6 +25,12 @@ pub fn read(file: &str, text: String) -> Result<Vec<Document>> {
     reader.all().map(|()| reader.documents)
 }
 
+/// As `read`, but places are given in the template that each document's `# Source:` comment names.
+pub fn read_helm_output(text: String) -> Result<Vec<Document>> {
+    let mut reader = Reader { follows_source_comments: true, ..Reader::new("helm template", text) };
+    reader.all().map(|()| reader.documents)
+}
+
 /// Reads a file of a directory source, where Argo CD passes over YAML that does not look like a manifest.
 pub fn read_yaml_file(file: &str, text: String) -> Result<Vec<Document>> {
     let mut reader = Reader::new(file, text);
@@ -77,6 +83,7 @@ struct Reader {
     chunks: usize,
     copied: Copied,
     is_past_limit: bool,
+    follows_source_comments: bool,
 }
 
 impl Reader {
@@ -87,7 +94,15 @@ impl Reader {
             text.push('\n');
         }
         let (documents, copied) = (Vec::new(), Copied::default());
-        Self { file: file.into(), stream: Rc::new(text), documents, chunks: 0, copied, is_past_limit: false }
+        Self {
+            file: file.into(),
+            stream: Rc::new(text),
+            documents,
+            chunks: 0,
+            copied,
+            is_past_limit: false,
+            follows_source_comments: false,
+        }
     }
 
     fn all(&mut self) -> Result<()> {
@@ -154,12 +169,17 @@ impl Reader {
         self.yaml_chunk(start..offset, first_line)
     }
 
-    fn yaml_chunk(&mut self, range: Range<usize>, first_line: usize) -> Result<()> {
+    fn yaml_chunk(&mut self, range: Range<usize>, mut first_line: usize) -> Result<()> {
         if range.is_empty() {
             return Ok(());
         }
         self.check_size(range.len() > MAX_DOCUMENT_BYTES, first_line)?;
         let text = &self.stream[range.clone()];
+        if self.follows_source_comments {
+            let template = text.lines().next().and_then(|line| line.strip_prefix("# Source: "));
+            self.file = template.map_or("helm template".into(), |template| format!("{template} (as rendered)").into());
+            first_line = if template.is_some() { 0 } else { first_line };
+        }
         match load(text, &mut self.copied) {
             Ok(Value::Null) => Ok(()),
             Ok(value) => self.add(value, range, first_line, false),

@@ -1,0 +1,112 @@
+//! What the sidecar knows of the Argo CD that it runs beside: its environment and its mounted files.
+
+pub mod embedded;
+mod init;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub use init::init;
+
+use crate::declare::Labels;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::gate::GlobalProject;
+use crate::health::{Script, Scripts};
+use crate::json::text;
+use crate::manifest;
+
+const SCRIPT_FILE: &str = "health.lua";
+
+#[derive(Default)]
+pub struct Install {
+    pub image: Option<String>,
+    pub argocd_namespace: Option<String>,
+    pub defaults: Option<PathBuf>,
+    pub argocd_cm: BTreeMap<String, String>,
+    health_dir: Option<PathBuf>,
+}
+
+impl Install {
+    pub fn from_environment() -> Result<Self> {
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        Ok(Self {
+            image: variable("WAVEGATE_IMAGE"),
+            argocd_namespace: variable("WAVEGATE_ARGOCD_NAMESPACE"),
+            // The ConfigMap that holds them is optional, and then only its empty folder is mounted.
+            defaults: variable("WAVEGATE_DEFAULTS")
+                .map(PathBuf::from)
+                .filter(|path| path.exists() || !is_empty_mount(path)),
+            argocd_cm: variable("WAVEGATE_ARGOCD_CM")
+                .map(|dir| config_map(Path::new(&dir)))
+                .transpose()?
+                .unwrap_or_default(),
+            health_dir: variable("WAVEGATE_HEALTH_DIR").map(PathBuf::from),
+        })
+    }
+
+    pub fn argocd_namespace(&self) -> &str {
+        self.argocd_namespace.as_deref().unwrap_or("argocd")
+    }
+
+    pub fn scripts(&self) -> Result<Scripts> {
+        let mut bundled = BTreeMap::new();
+        // It is absent where `init` could not read Argo CD's binary, and has warned of that.
+        for group in self.health_dir.iter().flat_map(|dir| entries(dir)) {
+            for folder in std::iter::once(group.clone())
+                .chain(entries(&group))
+                .filter(|folder| folder.join(SCRIPT_FILE).is_file())
+            {
+                let key = folder
+                    .strip_prefix(group.parent().unwrap_or(&group))
+                    .unwrap_or(&folder)
+                    .to_string_lossy()
+                    .replace('_', "*");
+                bundled.insert(key, Script { source: read(&folder.join(SCRIPT_FILE))?, open_libs: true });
+            }
+        }
+        Ok(Scripts { user: Scripts::user_scripts(&self.argocd_cm)?, bundled })
+    }
+
+    pub fn global_projects(&self) -> Result<Vec<GlobalProject>> {
+        let listed = manifest::parse_value(
+            "argocd-cm, key globalProjects",
+            self.argocd_cm.get("globalProjects").map_or("", String::as_str),
+        )?;
+        let project = |entry: &serde_json::Value| {
+            let is_for_all = crate::json::without_empties(&entry["labelSelector"]).is_null();
+            let selector = serde_json::from_value::<Labels>(entry["labelSelector"].clone()).ok().map(|labels| labels.0);
+            (is_for_all || selector.is_some())
+                .then(|| GlobalProject { name: text(entry, &["projectName"]).into(), selector })
+        };
+        Ok(listed.as_array().into_iter().flatten().filter_map(project).collect())
+    }
+}
+
+fn entries(dir: &Path) -> Vec<PathBuf> {
+    let visible = fs::read_dir(dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| !entry.file_name().to_string_lossy().starts_with(".."));
+    visible.map(|entry| entry.path()).collect()
+}
+
+fn is_empty_mount(file: &Path) -> bool {
+    file.parent().is_some_and(|dir| dir.is_dir() && entries(dir).is_empty())
+}
+
+fn read(path: &Path) -> Result<String> {
+    let unreadable =
+        |error| Diagnostic::new(format!("cannot read {}: {error}", path.display())).help("check the sidecar's volumes");
+    fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(unreadable)
+}
+
+fn config_map(dir: &Path) -> Result<BTreeMap<String, String>> {
+    if !dir.is_dir() {
+        let error = Diagnostic::new(format!("WAVEGATE_ARGOCD_CM names {}, which is no folder", dir.display()));
+        return Err(error.help("mount argocd-cm there, or unset the variable"));
+    }
+    let entry = |path: PathBuf| Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), read(&path)?));
+    entries(dir).into_iter().filter(|path| path.is_file()).map(entry).collect()
+}

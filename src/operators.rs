@@ -1,0 +1,139 @@
+//! How a parent reports on its children. Each file has `needs`, what it must read, and `judge`.
+
+pub mod application;
+mod application_set;
+mod cert_manager;
+mod crossplane;
+mod knative;
+mod olm;
+mod olm_v1;
+mod owned;
+mod scene;
+pub mod serving;
+mod strimzi;
+
+use serde_json::Value;
+
+pub use scene::Scene;
+
+use crate::gate::{Expectation, Need, Spec, Until, Verdict};
+use crate::json;
+use crate::kinds::{ARGO, OLM, OLM_V1};
+use crate::world::Seen;
+
+pub const APPLICATION: (&str, &str) = (ARGO, "Application");
+pub const APPLICATION_SET: (&str, &str) = (ARGO, "ApplicationSet");
+pub const SUBSCRIPTION: (&str, &str) = (OLM, "Subscription");
+pub const CLUSTER_EXTENSION: (&str, &str) = (OLM_V1, "ClusterExtension");
+
+struct Operator {
+    needs: fn(&Expectation, &Spec) -> Vec<Need>,
+    judge: fn(&Seen, &Scene<'_>) -> Verdict,
+}
+
+macro_rules! operator {
+    ($module:ident) => {
+        Operator { needs: $module::needs, judge: $module::judge }
+    };
+}
+
+fn operator(kind: (&str, &str)) -> Operator {
+    match kind {
+        APPLICATION => operator!(application),
+        APPLICATION_SET => operator!(application_set),
+        SUBSCRIPTION => operator!(olm),
+        CLUSTER_EXTENSION => operator!(olm_v1),
+        (strimzi::GROUP, "Kafka" | "KafkaNodePool" | "KafkaConnect" | "KafkaMirrorMaker2") => operator!(strimzi),
+        cert_manager::CERTIFICATE => operator!(cert_manager),
+        knative::SERVICE => operator!(knative),
+        (crossplane::PACKAGES, "Provider" | "Function" | "Configuration") => operator!(crossplane),
+        _ => operator!(owned),
+    }
+}
+
+/// Kinds whose usual health scripts are the bug, so that `healthy` means `children` and no script is run.
+pub fn is_ours_alone(kind: (&str, &str)) -> bool {
+    [APPLICATION, APPLICATION_SET, SUBSCRIPTION, CLUSTER_EXTENSION].contains(&kind)
+}
+
+/// Whether the target is judged as a parent.
+pub fn descends(expectation: &Expectation) -> bool {
+    let kind = expectation.target.kind.pair();
+    let is_for_ours = |until: &Until| *until == Until::Healthy || until.is_for_applications();
+    expectation.children.is_some() || (is_ours_alone(kind) && expectation.until.iter().any(is_for_ours))
+}
+
+/// What an expectation must read besides its target and owner.
+pub fn related_needs(expectation: &Expectation, spec: &Spec) -> Vec<Need> {
+    let mut needs = Vec::new();
+    if descends(expectation) {
+        needs = (operator(expectation.target.kind.pair()).needs)(expectation, spec);
+        let kinds = expectation.children.iter().flat_map(|children| &children.kinds);
+        for kind in kinds.filter(|kind| is_ours_alone(kind.pair())) {
+            needs.extend((operator(kind.pair()).needs)(expectation, spec));
+        }
+    }
+    if expectation.awaits(&Until::Serving) {
+        needs.extend(serving::needs(expectation));
+    }
+    // One table for each kind: a required need replaces an optional one, and a whole group its kinds.
+    needs.sort_by_key(|need| (need.is_optional, need.kind.is_some(), need.selector.is_some()));
+    let mut distinct = Vec::<Need>::new();
+    for need in needs {
+        let covers = |kept: &Need| {
+            kept.group == need.group
+                && kept.namespace == need.namespace
+                && (kept.kind.is_none() || kept.kind == need.kind)
+        };
+        if !distinct.iter().any(covers) {
+            distinct.push(need);
+        }
+    }
+    distinct
+}
+
+/// All that an expectation must read.
+pub fn needs(expectation: &Expectation, spec: &Spec) -> Vec<Need> {
+    let named = std::iter::once(&expectation.target).chain(&expectation.owner).map(Need::from);
+    named.chain(related_needs(expectation, spec)).collect()
+}
+
+/// Whether `need` is served by Argo CD's API rather than by the cluster.
+pub fn is_read_through_argocd(need: &Need, spec: &Spec) -> bool {
+    spec.argocd.is_some() && (need.is(APPLICATION) || need.is(APPLICATION_SET))
+}
+
+/// Judges `parent` and its children.
+pub fn judge(parent: &Seen, scene: &Scene<'_>) -> Verdict {
+    (operator(parent.pair()).judge)(parent, scene)
+}
+
+/// The part of a related object that some `judge` reads, if there is one.
+pub fn body_to_keep(mut object: Value) -> Option<Value> {
+    let (group, kind) = json::group_and_kind(&object);
+    let (section, fields): (&str, &[&str]) = match (group, kind) {
+        olm::CSV => ("spec", &["version"]),
+        olm::INSTALL_PLAN => ("status", &["phase"]),
+        application::PROJECT => ("spec", &["syncWindows"]),
+        serving::SLICE => return Some(serving::ready_count(&object)),
+        kind if is_ours_alone(kind) => return Some(without_bulk(object)),
+        (cert_manager::GROUP | cert_manager::ACME, _) => ("spec", &[]),
+        _ => return None,
+    };
+    json::map_mut(&mut object, &[section]).retain(|field, _| fields.contains(&field.as_str()));
+    object["metadata"] = Value::Null;
+    Some(object)
+}
+
+/// Without the large fields that no rule reads.
+pub fn without_bulk(mut object: Value) -> Value {
+    let annotations = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
+    if let Some(annotations) = annotations {
+        annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+    }
+    if json::group_and_kind(&object) == APPLICATION {
+        json::map_mut(&mut object, &["status"]).remove("history");
+        json::map_mut(&mut object, &["metadata"]).remove("managedFields");
+    }
+    object
+}

@@ -1,0 +1,59 @@
+//! cert-manager: a Certificate speaks for itself. Its failed old requests stay around, so only the newest explains.
+
+use super::{Scene, owned};
+use crate::gate::{Expectation, Need, Spec, Verdict};
+use crate::health::condition;
+use crate::json::text;
+use crate::world::{Group, Seen};
+
+pub const GROUP: &str = "cert-manager.io";
+pub const ACME: &str = "acme.cert-manager.io";
+pub const CERTIFICATE: (&str, &str) = (GROUP, "Certificate");
+const CHAIN: [(&str, &str); 3] = [(GROUP, "CertificateRequest"), (ACME, "Order"), (ACME, "Challenge")];
+
+pub fn needs(expectation: &Expectation, _: &Spec) -> Vec<Need> {
+    let chain = CHAIN.map(|kind| Need::of(kind, expectation.within.as_deref()).optional());
+    chain.into_iter().chain(owned::asked_for(expectation)).collect()
+}
+
+pub fn judge(certificate: &Seen, scene: &Scene<'_>) -> Verdict {
+    if let Some(unsettled) = scene.unsettled(certificate) {
+        return unsettled;
+    }
+    let body = certificate.body();
+    let current = |kind| condition(body, kind).filter(|condition| !condition.is_stale(body));
+    let progress = || newest_step(certificate, scene).unwrap_or_default();
+    let own = scene.overruled(certificate).unwrap_or_else(|| match (current("Issuing"), current("Ready")) {
+        (Some(issuing), _) if issuing.is_true() => scene.waiting(certificate, format!("has {issuing}{}", progress())),
+        (_, Some(ready)) if ready.is_true() => Verdict::pass(),
+        (Some(issuing), _) if issuing.status == "False" => {
+            scene.failing(certificate, format!("has {issuing}{}", progress()))
+        }
+        (_, Some(ready)) => scene.waiting(certificate, format!("has {ready}{}", progress())),
+        (_, None) => scene.waiting(certificate, "has no Ready condition yet"),
+    });
+    let children: Vec<_> =
+        scene.view.owned_by(certificate).flat_map(Group::iter).filter(|child| scene.counts(child)).collect();
+    let asked_for = children.iter().filter(|child| !CHAIN.contains(&child.pair())).map(|child| scene.health(child));
+    own.and(asked_for.collect()).and(scene.enough_children(
+        certificate,
+        children.len(),
+        scene.min_children().unwrap_or(0),
+    ))
+}
+
+/// What the last link of the newest request, order and challenge says.
+fn newest_step(certificate: &Seen, scene: &Scene<'_>) -> Option<String> {
+    let mut step = certificate;
+    for kind in CHAIN {
+        let owned = scene.view.table(kind).and_then(|table| table.owned_by(&step.uid));
+        let Some(newest) = owned.and_then(|owned| owned.iter().max_by_key(|seen| seen.created)) else { break };
+        step = newest;
+    }
+    let said = match condition(step.body(), "Ready") {
+        _ if step.uid == certificate.uid => return None,
+        Some(ready) => ready.to_string(),
+        None => format!("{} {}", text(step.body(), &["status", "state"]), text(step.body(), &["status", "reason"])),
+    };
+    Some(format!("; {}: {said}", scene.subject(step)))
+}

@@ -1,0 +1,52 @@
+//! The stamp by which a gate tells this sync's object from its old self. Live objects store it: it must never change.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::gate::FINGERPRINT;
+use crate::json;
+
+/// Of an object and the declarations that look at it. Never of a Secret's data, which a hash could give away.
+pub fn fingerprint(object: &Value, declarations: &[&Value]) -> String {
+    let mut object = object.clone();
+    json::map_mut(&mut object, &["metadata", "annotations"]).remove(FINGERPRINT);
+    if json::group_and_kind(&object) == crate::operators::APPLICATION_SET {
+        json::map_mut(&mut object, &["spec", "template", "metadata", "annotations"]).remove(FINGERPRINT);
+    }
+    if json::group_and_kind(&object) == ("", "Secret") {
+        json::map_mut(&mut object, &[]).retain(|field, _| field != "data" && field != "stringData");
+        // Charts put checksums and whole copies of the data here.
+        json::map_mut(&mut object, &["metadata", "annotations"])
+            .retain(|key, _| key.starts_with("wavegate.io/") || key.starts_with("argocd.argoproj.io/"));
+    }
+    let mut declarations: Vec<_> = declarations.iter().map(|declaration| canonical(declaration).to_string()).collect();
+    declarations.sort();
+    hash(&serde_json::json!([object, declarations]), 16)
+}
+
+pub fn short_hash(value: &Value) -> String {
+    hash(value, 5)
+}
+
+fn hash(value: &Value, bytes: usize) -> String {
+    let digest = Sha256::digest(canonical(value).to_string());
+    digest[..bytes].iter().fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// With sorted keys and no null fields, so that a new optional field changes no hash.
+fn canonical(value: &Value) -> Value {
+    match value {
+        Value::Object(map) => {
+            let mut fields: Vec<_> = map.iter().filter(|(_, value)| !value.is_null()).collect();
+            fields.sort_by_key(|(key, _)| *key);
+            fields.into_iter().map(|(key, value)| (key.clone(), canonical(value))).collect()
+        }
+        Value::Array(items) => items.iter().map(canonical).collect(),
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,266 @@
+//! The limits of gates that can be seen in one source. Argo CD hides a plugin's stderr, so only `plan` shows them.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Gate, Inputs, Object, Plan, is_generated};
+use crate::declare::Phase;
+use crate::declare::application::{names_the_plugin, sources};
+use crate::gate::{OnTimeout, Timeout};
+use crate::health::Scripts;
+use crate::json::{self, items, text};
+use crate::kinds::{self, ARGO, OLM, OLM_V1};
+use crate::operators::{self, APPLICATION, SUBSCRIPTION};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Warning {
+    /// A stable name for scripts.
+    pub code: &'static str,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+}
+
+struct Survey<'a> {
+    plan: &'a Plan,
+    inputs: &'a Inputs<'a>,
+    found: Vec<Warning>,
+}
+
+/// `application` is the app's own manifest, where it was given.
+pub fn warnings(plan: &Plan, inputs: &Inputs<'_>, scripts: &Scripts, application: Option<&Value>) -> Vec<Warning> {
+    let mut survey = Survey { plan, inputs, found: Vec::new() };
+    users(plan).for_each(|object| survey.object(object));
+    for gate in &plan.gates {
+        survey.expectations(gate, scripts);
+        survey.neighbours(gate);
+    }
+    survey.source();
+    application.into_iter().for_each(|application| survey.application(application));
+    let mut seen = BTreeSet::new();
+    survey.found.retain(|warning| seen.insert(warning.message.clone()));
+    survey.found
+}
+
+fn users(plan: &Plan) -> impl Iterator<Item = &Object> + Clone {
+    plan.objects.iter().filter(|object| !is_generated(&object.document))
+}
+
+fn is_watched(object: &Object, gate: &Gate) -> bool {
+    gate.entries.iter().any(|entry| object.is(entry.expectation.owner.as_ref().unwrap_or(&entry.expectation.target)))
+}
+
+impl Survey<'_> {
+    fn warn(&mut self, code: &'static str, about: Option<&Object>, message: String) {
+        self.found.push(Warning {
+            code,
+            message,
+            place: about.map(|object| object.document.place(&["kind"]).to_string()),
+        });
+    }
+
+    fn object(&mut self, object: &Object) {
+        let subject = object.subject();
+        if let Some(key) = object.unquoted_annotations().next() {
+            self.warn(
+                "unquoted-annotation",
+                Some(object),
+                format!("`{key}` on {subject} is not a string, so Argo CD ignores all its annotations. Quote it."),
+            );
+        }
+        let declared = object.declared.as_deref();
+        if declared.is_some_and(|declared| {
+            declared.has_options && !declared.asks_for_a_gate() && declared.options.stamp.is_none()
+        }) {
+            self.warn(
+                "unused-option",
+                Some(object),
+                format!("{subject} has wavegate options but no expectation. Add `wavegate.io/wait-for`."),
+            );
+        }
+        let Some(position) = object.positions().max().filter(|_| operators::is_ours_alone(object.kind())) else {
+            return;
+        };
+        let is_exempt = declared.is_some_and(|declared| declared.is_exempt || !declared.wait_for.is_empty());
+        let has_later = || users(self.plan).flat_map(Object::positions).any(|other| other > position);
+        if !is_exempt && !self.plan.gates.iter().any(|gate| is_watched(object, gate)) && has_later() {
+            let remedy = "Add `wavegate.io/wait-for: children`, or `none` if that is meant.";
+            self.warn(
+                "ungated-parent",
+                Some(object),
+                format!("{subject} has no gate, so later waves do not wait for what it installs. {remedy}"),
+            );
+        }
+    }
+
+    fn expectations(&mut self, gate: &Gate, scripts: &Scripts) {
+        for entry in &gate.entries {
+            let (expectation, place) = (&entry.expectation, Some(entry.place.to_string()));
+            let mut warn = |code, message| self.found.push(Warning { code, message, place: place.clone() });
+            if expectation.policy.timeout == Timeout::Never {
+                warn(
+                    "no-timeout",
+                    format!(
+                        "The wait for {expectation} has no timeout, so a gate pod that cannot start holds the sync for ever."
+                    ),
+                );
+            }
+            let selected: Vec<_> = users(self.plan)
+                .filter(|object| expectation.owner.is_none() && object.is(&expectation.target))
+                .collect();
+            let (in_wave, elsewhere): (Vec<&Object>, Vec<_>) =
+                selected.into_iter().partition(|object| object.positions().any(|position| position == gate.position));
+            if let Some(later) = elsewhere
+                .iter()
+                .find(|object| object.positions().min() > Some(gate.position))
+                .filter(|_| expectation.target.name.is_none())
+            {
+                warn(
+                    "selects-later-object",
+                    format!(
+                        "The wait for {expectation} also selects {}, which is applied after the gate.",
+                        later.subject()
+                    ),
+                );
+            }
+            for object in in_wave {
+                let has_script = scripts.user.contains_key(&format!("{}/{}", object.kind().0, object.kind().1));
+                let has_check = object.kind() == SUBSCRIPTION
+                    || !operators::is_ours_alone(object.kind()) && is_checked_by_argocd(object, scripts);
+                let is_manual =
+                    object.kind() == SUBSCRIPTION && object.document.value()["spec"]["installPlanApproval"] == "Manual";
+                let continues = expectation.policy.on_timeout == OnTimeout::Continue;
+                if ((continues || is_manual) && has_check && !(has_script && object.kind() == SUBSCRIPTION))
+                    || (has_script && (continues || object.kind() == APPLICATION))
+                {
+                    let remedy = if object.kind() == SUBSCRIPTION {
+                        " The subscription-health patch in deploy/ leaves it to the gate."
+                    } else {
+                        ""
+                    };
+                    warn(
+                        "argocd-also-waits",
+                        format!(
+                            "A timeout bounds the gate, not the wave: Argo CD checks {} itself, and waits on it or fails for it whatever the gate does.{remedy}",
+                            object.subject()
+                        ),
+                    );
+                }
+            }
+        }
+    }
+
+    fn neighbours(&mut self, gate: &Gate) {
+        let in_wave = users(self.plan).filter(|object| object.positions().any(|position| position == gate.position));
+        let Some(parent) =
+            in_wave.clone().find(|object| operators::is_ours_alone(object.kind()) && is_watched(object, gate))
+        else {
+            return;
+        };
+        let is_defined = |object: &Object| {
+            users(self.plan).any(|crd| {
+                crd.document.kind == "CustomResourceDefinition"
+                    && crd.document.name.ends_with(&format!(".{}", object.kind().0))
+            })
+        };
+        let is_custom = |object: &&Object| {
+            !kinds::is_builtin_group(object.kind().0) && ![ARGO, OLM, OLM_V1].contains(&object.kind().0)
+        };
+        if let Some(custom) = in_wave.filter(is_custom).find(|object| !is_defined(object)) {
+            let message = format!(
+                "{} is in the same wave as {}, and a gate orders nothing inside its own wave. Move it to a later wave.",
+                custom.subject(),
+                parent.subject()
+            );
+            self.warn("same-wave", Some(custom), message);
+        }
+        let later_apps = users(self.plan).filter(|object| {
+            object.kind() == APPLICATION && object.positions().any(|position| position > gate.position)
+        });
+        for app in later_apps {
+            let value = app.document.value();
+            let is_pinned = |source: &Value| {
+                source["chart"].is_string() || text(source, &["targetRevision"]).contains(|c: char| c.is_ascii_digit())
+            };
+            let may_be_ordered = sources(&value).iter().any(names_the_plugin) || sources(&value).iter().all(is_pinned);
+            if value["spec"]["syncPolicy"]["automated"].is_object() && !may_be_ordered {
+                let message = format!(
+                    "{} syncs new commits by itself, whatever this app's waves. Give it `requires` to order those too.",
+                    app.subject()
+                );
+                self.warn("child-auto-syncs", Some(app), message);
+            }
+        }
+    }
+
+    fn source(&mut self) {
+        let Some(last) = self.plan.gates.last() else { return };
+        let mut positions = users(self.plan).flat_map(Object::positions);
+        if users(self.plan).next().is_none() {
+            let message = "Gates in a source of their own have no fingerprints, so they can pass on an object's status from before this sync. \
+                           They also cannot add SkipDryRunOnMissingResource=true to the other sources.";
+            self.warn("no-fingerprints", None, message.into());
+        } else if last.position.phase == Phase::Sync && positions.all(|position| position <= last.position) {
+            let message = format!(
+                "The gate in {} is in the last wave, so the sync now also waits for everything else in that wave.",
+                last.position
+            );
+            self.warn("last-wave", None, message);
+        }
+        if last.namespace != self.inputs.app.namespace && !self.inputs.app.namespace.is_empty() {
+            let message = format!(
+                "Gates run in {}. Every app that may deploy there can use its accounts and Secrets.",
+                last.namespace
+            );
+            self.warn("shared-gate-namespace", None, message);
+        }
+    }
+
+    fn application(&mut self, application: &Value) {
+        if !sources(application).iter().any(names_the_plugin) {
+            let message = "The Application does not name the plugin, so Argo CD will render no gate. Set `plugin: {name: wavegate}` on its source.";
+            self.warn("plugin-not-named", None, message.into());
+        }
+        if sources(application).iter().any(|source| {
+            names_the_plugin(source) && ["helm", "kustomize", "directory"].iter().any(|block| source[block].is_object())
+        }) {
+            self.warn("native-block", None, "Argo CD refuses a source with both `plugin` and a native block. Move the block into the parameter of the same name.".into());
+        }
+        if self.plan.gates.is_empty() {
+            return;
+        }
+        let policy = &application["spec"]["syncPolicy"];
+        let has_option = |option: &str| items(policy, &["syncOptions"]).contains(&option.into());
+        let entries = || self.plan.gates.iter().flat_map(|gate| &gate.entries);
+        let limits = [
+            (
+                policy["automated"]["selfHeal"] == true && entries().any(|entry| !entry.has_placeholder),
+                "self-heal",
+                "Self-heal and selective syncs skip hooks, so gates do not hold them. A placeholder does, when it is among the resources synced.",
+            ),
+            (
+                has_option("Replace=true") && self.inputs.settings.service_account.is_none(),
+                "replace",
+                "App-wide Replace=true breaks the gates' RBAC on Argo CD 2.12. Use `serviceAccount`.",
+            ),
+            (
+                json::annotation(application, "argocd.argoproj.io/manifest-generate-paths").is_some()
+                    && entries().any(|entry| entry.expectation.target.kind.group == ARGO),
+                "manifest-generate-paths",
+                "manifest-generate-paths can leave an old commit in a gate, which then waits out the revision cache or passes on that old commit.",
+            ),
+        ];
+        for (_, code, message) in limits.into_iter().filter(|(applies, ..)| *applies) {
+            self.warn(code, None, message.into());
+        }
+    }
+}
+
+fn is_checked_by_argocd(object: &Object, scripts: &Scripts) -> bool {
+    let (group, kind) = object.kind();
+    let has_rule = kinds::is_builtin_group(group)
+        && crate::health::Checks::judge_without_scripts(&object.document.value()).basis.is_check();
+    has_rule || !scripts.narrowed(&[(group, Some(kind))]).is_empty()
+}

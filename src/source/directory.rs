@@ -1,0 +1,50 @@
+//! A plain folder of manifests.
+
+use super::files::{read_bytes, too_large};
+use super::{Block, CONFIG_FILE, DirectoryOptions, Request, unsupported};
+use crate::diagnostic::{Place, Result};
+use crate::glob::Glob;
+use crate::manifest::{self, Document, MAX_STREAM_BYTES};
+
+const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
+
+pub fn render(request: &Request<'_>, block: &Block<DirectoryOptions>) -> Result<Vec<Document>> {
+    let (tree, options) = (&request.tree, &block.options);
+    let [include, exclude] =
+        [&options.include, &options.exclude].map(|glob| glob.as_deref().filter(|glob| !glob.is_empty()).map(Glob::new));
+    let (mut documents, mut total) = (Vec::new(), 0);
+    for path in tree.walk(&tree.dir, options.recurse.0)? {
+        let relative = path.strip_prefix(&tree.dir).unwrap_or(&path).to_string_lossy();
+        let extension = relative.rsplit_once('.').map_or("", |(_, extension)| extension);
+        if !["yaml", "yml", "json", "jsonnet"].contains(&extension) || path.ends_with(CONFIG_FILE) {
+            continue;
+        }
+        tree.check_link(&path)?;
+        let is_chosen = !exclude.as_ref().is_some_and(|glob| glob.matches(&relative))
+            && include.as_ref().is_none_or(|glob| glob.matches(&relative));
+        if !is_chosen || !path.is_file() {
+            continue;
+        }
+        let name = tree.show(&path);
+        let bytes = read_bytes(&path, &name)?;
+        total += bytes.len();
+        if total > MAX_STREAM_BYTES {
+            return Err(too_large(&name));
+        }
+        // Argo CD passes over a file in some other encoding too, unless it looks like a manifest.
+        let is_foreign = std::str::from_utf8(&bytes).is_err()
+            && !bytes.contains(&0)
+            && !String::from_utf8_lossy(&bytes).contains("kind:");
+        if is_foreign && extension != "json" {
+            continue;
+        }
+        let text = manifest::decode(&name, bytes)?;
+        documents.extend(match extension {
+            _ if text.contains(SKIP_MARKER) => continue,
+            "jsonnet" => return Err(unsupported("Jsonnet", Place::line(name, 1, 1))),
+            "json" => manifest::read_json_file(&name, text)?,
+            _ => manifest::read_yaml_file(&name, text)?,
+        });
+    }
+    Ok(documents)
+}
