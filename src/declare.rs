@@ -10,7 +10,7 @@ mod wish;
 mod yaml;
 
 pub use annotations::{Annotated, SYNC_WAVE, is_ours, read as read_annotations};
-pub use config::{ArgoAccess, Config, Match, Phase};
+pub use config::{Config, Match, Phase};
 pub use options::{Options, Rbac};
 pub use settings::{Declared, Layers, Rule, Settings};
 pub use shapes::{Labels, Many, Short};

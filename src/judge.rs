@@ -1,5 +1,6 @@
 //! Turns a reader's changes into a verdict for each expectation. Values and a time in, values out.
 
+mod offline;
 mod probe;
 mod targets;
 
@@ -7,6 +8,8 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde_json::Value;
+
+pub use offline::offline;
 
 use self::probe::Probe;
 use crate::gate::{Blocker, Need, Severity, Span, Spec, Until, Verdict};
@@ -40,7 +43,15 @@ enum Role {
     Related,
 }
 
+/// Failed discoveries, lists and watches.
+#[derive(Default)]
+pub struct Faults {
+    pub count: u64,
+    pub last: Option<(Timestamp, String)>,
+}
+
 pub struct Judge {
+    pub faults: Faults,
     spec: Spec,
     checks: Checks,
     watches: Vec<Watch>,
@@ -74,7 +85,16 @@ impl Judge {
             });
         }
         let checks = Checks::new(spec.scripts.clone());
-        Ok(Self { spec, checks, watches, roles, wirings, timed: BTreeMap::new(), next_tick: None })
+        Ok(Self {
+            faults: Faults::default(),
+            spec,
+            checks,
+            watches,
+            roles,
+            wirings,
+            timed: BTreeMap::new(),
+            next_tick: None,
+        })
     }
 
     pub fn spec(&self) -> &Spec {
@@ -87,6 +107,10 @@ impl Judge {
     }
 
     pub fn apply(&mut self, watch: usize, change: Change, now: Timestamp) {
+        if let Change::Undiscovered(trouble) | Change::Of(_, KindChange::Lost(trouble)) = &change {
+            let last = Some((now, format!("{}: {}", self.watches[watch].need, trouble.message)));
+            self.faults = Faults { count: self.faults.count + 1, last };
+        }
         let (kind, change) = match change {
             Change::Served(kinds) => return self.watches[watch].serve(&kinds),
             Change::Undiscovered(trouble) => return self.watches[watch].discovery = Sight::Lost(trouble),
@@ -131,7 +155,7 @@ impl Judge {
         }
         match self.roles[watch] {
             Role::Target(index) => {
-                self.wirings[index].probe.file(&mut seen, object, &self.spec.expectations[index], &self.spec.namespace)
+                self.wirings[index].probe.file(&mut seen, object, &self.spec.expectations[index], &self.spec.namespace);
             }
             Role::Owner => seen.body = Some(Box::new(object)),
             Role::Related => {

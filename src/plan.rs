@@ -129,7 +129,7 @@ fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, 
             {
                 Some(same) => {
                     (same.has_placeholder, same.stamps) =
-                        (same.has_placeholder || entry.has_placeholder, same.stamps || entry.stamps)
+                        (same.has_placeholder || entry.has_placeholder, same.stamps || entry.stamps);
                 }
                 None => entries.push(entry),
             }

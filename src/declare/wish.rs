@@ -130,8 +130,8 @@ pub fn declared(wishes: Wishes, origin: &Origin) -> Vec<Declared> {
 pub fn parse_wishes(origin: &Origin) -> Result<Vec<Declared>> {
     let (wishes, value) = yaml::parse::<Wishes>(origin)?;
     let mut declared = declared(wishes.unwrap_or_default(), origin);
-    if !value.is_array() {
-        declared.iter_mut().for_each(|only| only.origin = origin.clone());
+    if let (false, [only]) = (value.is_array(), &mut declared[..]) {
+        only.origin = origin.clone();
     }
     Ok(declared)
 }

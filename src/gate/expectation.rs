@@ -15,6 +15,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_field_names, reason = "these are Kubernetes' own words")]
 pub struct Kind {
     #[serde(skip_serializing_if = "is_default")]
     pub group: String,

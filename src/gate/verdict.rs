@@ -12,7 +12,7 @@ const LISTED: usize = 10;
 const LONGEST_MESSAGE: usize = 1500;
 
 /// From mild to grave. The clock decides how long each is put up with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Severity {
     Waiting,

@@ -85,10 +85,10 @@ impl Scripts {
             match (field, value.trim()) {
                 ("health", _) => scripts.entry(key).or_default().source.clone_from(value),
                 ("useOpenLibs", "1" | "t" | "T" | "true" | "True" | "TRUE") => {
-                    scripts.entry(key).or_default().open_libs = true
+                    scripts.entry(key).or_default().open_libs = true;
                 }
                 ("useOpenLibs", "0" | "f" | "F" | "false" | "False" | "FALSE") => {
-                    scripts.entry(key).or_default().open_libs = false
+                    scripts.entry(key).or_default().open_libs = false;
                 }
                 ("useOpenLibs", _) => {
                     let error = Diagnostic::new(format!("`{value}` is no boolean")).help("write \"true\" or \"false\"");

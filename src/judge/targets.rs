@@ -45,7 +45,7 @@ pub fn judge(target: &Watch, owner: Option<&Watch>, scene: &Scene<'_>) -> Verdic
     match matches.map_or(0, Group::len) {
         found if found >= least => {}
         0 if expectation.target.name.is_some() => {
-            verdict.add(Verdict::waiting(expectation.target.to_string(), absence(scene)))
+            verdict.add(Verdict::waiting(expectation.target.to_string(), absence(scene)));
         }
         found => verdict.add(Verdict::waiting(
             expectation.target.to_string(),

@@ -18,7 +18,6 @@ pub struct Object {
     pub wave: i32,
     /// Empty for an object that no sync applies, such as a Helm test.
     pub phases: Vec<Phase>,
-    pub is_hook: bool,
     pub declared: Option<Box<Annotated>>,
     /// A rule or an offset changed its wave.
     pub(super) is_moved: bool,
@@ -111,9 +110,8 @@ fn object(document: Document, inputs: &Inputs<'_>) -> Result<Object> {
     let mentions_us = document.annotations().iter().chain(document.labels()).any(|(key, _)| declare::is_ours(key));
     let declared = mentions_us.then(|| declare::read_annotations(&document)).transpose()?.map(Box::new);
     let namespace = if document.namespace.is_empty() { &inputs.app.namespace } else { &document.namespace }.clone();
-    let hook_phases = hook_phases(&document);
-    let (is_hook, phases) = (hook_phases.is_some(), hook_phases.unwrap_or_else(|| vec![Phase::Sync]));
-    Ok(Object { wave: wave(&document), namespace, phases, is_hook, declared, is_moved: false, document })
+    let phases = hook_phases(&document).unwrap_or_else(|| vec![Phase::Sync]);
+    Ok(Object { wave: wave(&document), namespace, phases, declared, is_moved: false, document })
 }
 
 /// As Argo CD reads it, except that an unquoted number counts: we quote it on any object that we rewrite.

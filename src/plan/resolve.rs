@@ -60,7 +60,10 @@ impl Scope<'_> {
         };
         match self.definitions.iter().find(defines) {
             Some(definition) => (definition.kind.clone(), Some(definition.is_cluster_scoped)),
-            None => (kind.clone(), kinds::find(Some(&kind.group), &kind.kind).map(|_| kind.is_cluster_scoped())),
+            None => {
+                let is_cluster_scoped = kinds::find(Some(&kind.group), &kind.kind).map(|_| kind.is_cluster_scoped());
+                (kind, is_cluster_scoped)
+            }
         }
     }
 

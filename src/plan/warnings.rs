@@ -38,7 +38,9 @@ pub fn warnings(plan: &Plan, inputs: &Inputs<'_>, scripts: &Scripts, application
         survey.neighbours(gate);
     }
     survey.source();
-    application.into_iter().for_each(|application| survey.application(application));
+    if let Some(application) = application {
+        survey.application(application);
+    }
     let mut seen = BTreeSet::new();
     survey.found.retain(|warning| seen.insert(warning.message.clone()));
     survey.found

@@ -15,29 +15,29 @@ struct Field {
 }
 
 impl Field {
-    fn parse(text: &str, (least, most): (usize, usize), names: &[&str]) -> Option<Self> {
+    fn parse(text: &str, (lowest, highest): (usize, usize), names: &[&str]) -> Option<Self> {
         let value = |text: &str| {
             names
                 .iter()
                 .position(|name| name.eq_ignore_ascii_case(text))
-                .map(|index| index + least)
+                .map(|index| index + lowest)
                 .or_else(|| text.parse().ok())
         };
         let mut field = Self { values: 0, is_wildcard: false };
         for part in text.split(',').filter(|part| !part.is_empty()) {
             let (range, step) = part.split_once('/').map_or((part, None), |(range, step)| (range, Some(step)));
-            let is_star = matches!(range, "*" | "?");
+            let is_all = matches!(range, "*" | "?");
             let (first, last) = match range.split_once('-') {
-                _ if is_star => (least, most),
+                _ if is_all => (lowest, highest),
                 Some((first, last)) => (value(first)?, value(last)?),
-                None => (value(range)?, if step.is_some() { most } else { value(range)? }),
+                None => (value(range)?, if step.is_some() { highest } else { value(range)? }),
             };
             let step = step.map_or(Some(1), |step| step.parse::<usize>().ok())?;
-            if first < least || last > most || first > last || step == 0 {
+            if first < lowest || last > highest || first > last || step == 0 {
                 return None;
             }
             field.values |= (first..=last).step_by(step).map(|value| 1 << value).sum::<u64>();
-            field.is_wildcard |= is_star && step == 1;
+            field.is_wildcard |= is_all && step == 1;
         }
         Some(field)
     }

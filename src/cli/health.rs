@@ -1,0 +1,52 @@
+//! `health`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{Format, print};
+use crate::diagnostic::Result;
+use crate::health::Checks;
+use crate::install::Install;
+use crate::source::files;
+use crate::{json, judge};
+
+/// Judge objects offline, as Argo CD would
+#[derive(clap::Args)]
+#[command(after_help = "Scripts come from $WAVEGATE_ARGOCD_CM and $WAVEGATE_HEALTH_DIR, which `wavegate init` fills.
+
+Examples:
+  kubectl get deployments -o yaml | wavegate health
+  WAVEGATE_HEALTH_DIR=plugin/health wavegate health kafka.yaml -o json")]
+pub struct Health {
+    /// Objects in YAML or JSON; `-` reads stdin
+    #[arg(default_value = "-", value_name = "FILE|-")]
+    path: PathBuf,
+    /// `json` prints one line for each object
+    #[arg(short, long, default_value = "text")]
+    output: Format,
+}
+
+impl Health {
+    pub fn run(self) -> Result<()> {
+        let documents = files::read_manifests(&self.path)?;
+        let mut checks = Checks::new(Install::from_environment()?.scripts()?);
+        print(|out| {
+            documents.iter().try_for_each(|document| {
+                let object = document.value();
+                let health = judge::offline(&mut checks, &object, Timestamp::now());
+                let (group, kind, name) = (document.group(), &document.kind, &document.name);
+                let (status, message, namespace) = (health.status, &health.message, json::namespace(&object));
+                match self.output {
+                    Format::Text => writeln!(out, "{}", format!("{:<12} {kind}/{name}  {}", status.to_string(), message.replace('\n', " ")).trim_end()),
+                    Format::Json => {
+                        let line = json!({"group": group, "kind": kind, "namespace": namespace, "name": name, "status": status, "message": message, "basis": health.basis});
+                        writeln!(out, "{line}")
+                    }
+                }
+            })
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! Requests with deadlines, and replies read line by line.
+
+use std::error::Error;
+use std::time::Duration;
+
+use http::{Request, StatusCode, header};
+use http_body_util::{BodyExt, Limited};
+use kube::Client;
+use kube::client::Body;
+use serde_json::Value;
+use tokio::time::timeout;
+
+const REPLY_DEADLINE: Duration = Duration::from_secs(15);
+const BODY_DEADLINE: Duration = Duration::from_mins(1);
+const LONGEST_RETRY_AFTER: u64 = 30;
+const MAX_BODY_BYTES: usize = 256 << 20;
+const MAX_LINE_BYTES: usize = 32 << 20;
+
+#[derive(Debug, Clone)]
+pub struct Failure {
+    /// `None` if no reply came.
+    pub status: Option<StatusCode>,
+    pub message: String,
+    pub retry_after: Option<Duration>,
+}
+
+impl Failure {
+    pub fn new(status: Option<StatusCode>, message: impl Into<String>) -> Self {
+        Self { status, message: message.into(), retry_after: None }
+    }
+
+    /// The innermost cause says it best.
+    pub fn of(error: &(dyn Error + 'static)) -> Self {
+        let cause = std::iter::successors(Some(error), |error| (*error).source()).last();
+        Self::new(None, cause.unwrap_or(error).to_string())
+    }
+
+    pub fn garbled(error: &serde_json::Error) -> Self {
+        Self::new(
+            Some(StatusCode::BAD_GATEWAY),
+            format!("the reply is not the expected JSON (at column {})", error.column()),
+        )
+    }
+
+    pub fn is(&self, status: StatusCode) -> bool {
+        self.status == Some(status)
+    }
+
+    pub fn is_denial(&self) -> bool {
+        self.is(StatusCode::UNAUTHORIZED) || self.is(StatusCode::FORBIDDEN)
+    }
+}
+
+/// Leaves out the parameters that are `None`.
+pub fn url(path: &str, parameters: &[(&str, Option<String>)]) -> String {
+    let given = parameters.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
+    if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
+}
+
+pub fn get(url: &str) -> http::request::Builder {
+    Request::get(url).header(header::ACCEPT, "application/json")
+}
+
+/// The body of a successful reply. It waits for that reply without limit.
+pub async fn open(client: &Client, request: http::request::Builder, body: Vec<u8>) -> Result<Body, Failure> {
+    let request = request.body(Body::from(body)).map_err(|error| Failure::of(&error))?;
+    let (head, body) = client.send(request).await.map_err(|error| Failure::of(&error))?.into_parts();
+    if head.status.is_success() {
+        return Ok(body);
+    }
+    let bytes = collect(body).await.unwrap_or_default();
+    let said = serde_json::from_slice::<Value>(&bytes)
+        .ok()
+        .and_then(|reply| Some(format!(": {}", reply["message"].as_str()?)));
+    let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
+    Err(Failure {
+        status: Some(head.status),
+        message: format!("{}{}", head.status, said.unwrap_or_default()),
+        retry_after: seconds.map(|seconds| Duration::from_secs(seconds.min(LONGEST_RETRY_AFTER))),
+    })
+}
+
+pub async fn open_promptly(client: &Client, request: http::request::Builder, body: Vec<u8>) -> Result<Body, Failure> {
+    timeout(REPLY_DEADLINE, open(client, request, body))
+        .await
+        .map_err(|_| Failure::new(None, "the server did not answer in time"))?
+}
+
+pub async fn fetch(client: &Client, request: http::request::Builder, body: Vec<u8>) -> Result<Vec<u8>, Failure> {
+    collect(open_promptly(client, request, body).await?).await
+}
+
+pub async fn fetch_json(client: &Client, request: http::request::Builder) -> Result<Value, Failure> {
+    parse(&fetch(client, request, Vec::new()).await?)
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Value, Failure> {
+    serde_json::from_slice(bytes).map_err(|error| Failure::garbled(&error))
+}
+
+async fn collect(body: Body) -> Result<Vec<u8>, Failure> {
+    let (mut body, mut bytes) = (Limited::new(body, MAX_BODY_BYTES), Vec::new());
+    let read = async {
+        while let Some(frame) = body.frame().await {
+            bytes.extend(frame.map_err(|error| Failure::of(&*error))?.data_ref().map_or(&[][..], AsRef::as_ref));
+        }
+        Ok(bytes)
+    };
+    timeout(BODY_DEADLINE, read).await.map_err(|_| Failure::new(None, "the reply did not end in time"))?
+}
+
+/// A stream with one JSON value to a line.
+pub struct Lines {
+    body: Body,
+    buffer: Vec<u8>,
+    /// Where the next line starts, and how far it has been searched for its end.
+    start: usize,
+    searched: usize,
+}
+
+impl Lines {
+    pub fn new(body: Body) -> Self {
+        Self { body, buffer: Vec::new(), start: 0, searched: 0 }
+    }
+
+    /// `None` at a clean end.
+    pub async fn next(&mut self) -> Result<Option<Value>, Failure> {
+        loop {
+            if let Some(length) = self.buffer[self.searched..].iter().position(|byte| *byte == b'\n') {
+                let line = self.buffer[self.start..self.searched + length].trim_ascii();
+                let value = (!line.is_empty()).then(|| parse(line)).transpose();
+                self.searched += length + 1;
+                self.start = self.searched;
+                match value? {
+                    Some(value) => return Ok(Some(value)),
+                    None => continue,
+                }
+            }
+            self.buffer.drain(..self.start);
+            (self.start, self.searched) = (0, self.buffer.len());
+            if self.buffer.len() > MAX_LINE_BYTES {
+                return Err(Failure::new(Some(StatusCode::BAD_GATEWAY), "an event is too large"));
+            }
+            match self.body.frame().await.transpose().map_err(|error| Failure::of(&error))? {
+                Some(frame) => self.buffer.extend(frame.data_ref().map_or(&[][..], AsRef::as_ref)),
+                None if self.buffer.is_empty() => return Ok(None),
+                None => self.buffer.push(b'\n'),
+            }
+        }
+    }
+}
