@@ -1,1 +1,12 @@
-fn main() {}
+//! Tests on real Kubernetes and stock Argo CD. Each has its own namespace and repository. `tests/run` starts them.
+
+mod applications;
+mod disruptive;
+mod faults;
+mod operators;
+mod parity;
+mod placeholders;
+mod pods;
+mod support;
+mod tenants;
+mod waves;

@@ -1,0 +1,104 @@
+//! An Application, driven as a user of Argo CD would drive it.
+
+use serde_json::{Value, json};
+
+use super::{Test, api, merge, until, yaml};
+
+pub struct App<'a> {
+    test: &'a Test,
+    pub name: String,
+}
+
+impl Test {
+    /// A manifest. `spec` is merged over an app that renders the repository's root through the plugin.
+    pub fn application(&self, suffix: &str, spec: &str) -> Value {
+        let mut app = yaml(&self.fill(
+            "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {namespace: argocd}, spec: {project: default,
+              source: {repoURL: '$REPO', path: ., targetRevision: main, plugin: {name: wavegate}},
+              destination: {server: 'https://kubernetes.default.svc', namespace: $NS}}}",
+        ));
+        merge(&mut app, &json!({"metadata": {"name": self.existing(suffix).name}, "spec": yaml(&self.fill(spec))}));
+        app
+    }
+
+    pub fn app(&self, suffix: &str, spec: &str) -> App<'_> {
+        api::apply("argocd", &self.application(suffix, spec));
+        self.existing(suffix)
+    }
+
+    /// One that something else creates.
+    pub fn existing(&self, suffix: &str) -> App<'_> {
+        App { test: self, name: format!("{}-{suffix}", self.ns).trim_end_matches('-').into() }
+    }
+}
+
+impl App<'_> {
+    pub fn get(&self) -> Value {
+        api::get(&api::path("Application", "argocd", &self.name))
+    }
+
+    pub fn patch(&self, patch: &Value) {
+        self.await_that("it to exist", Value::is_object);
+        api::patch(&api::path("Application", "argocd", &self.name), patch);
+    }
+
+    #[track_caller]
+    pub fn await_that(&self, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        until(&format!("{}: {what}", self.name), || Some(self.get()).filter(&holds))
+    }
+
+    #[track_caller]
+    pub fn await_state(&self, sync: &str, health: &str) {
+        self.await_that(&format!("{sync} and {health}"), |app| {
+            app["status"]["sync"]["status"] == sync && app["status"]["health"]["status"] == health && app["operation"].is_null()
+        });
+    }
+
+    pub fn refresh(&self) {
+        self.patch(&json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}));
+        self.await_that("a refresh", |app| app["metadata"]["annotations"]["argocd.argoproj.io/refresh"].is_null());
+    }
+
+    /// Starts a sync of the repository's head.
+    pub fn sync(&self) {
+        self.sync_with("{}");
+    }
+
+    pub fn sync_with(&self, extra: &str) {
+        let app = self.await_that("it to be idle", |app| app.is_object() && app["operation"].is_null());
+        let mut operation = json!({"initiatedBy": {"username": "test"}, "sync": {"prune": true, "syncOptions": app["spec"]["syncPolicy"]["syncOptions"]}});
+        if app["spec"]["sources"].is_null() {
+            operation["sync"]["revision"] = self.test.head().into();
+        }
+        merge(&mut operation, &yaml(&self.test.fill(extra)));
+        self.patch(&json!({"operation": operation, "status": {"operationState": null}}));
+    }
+
+    #[track_caller]
+    fn finished(&self) -> Value {
+        let has_ended = |app: &Value| app["operation"].is_null() && app["status"]["operationState"]["finishedAt"].is_string();
+        self.await_that("its sync to end", has_ended)["status"]["operationState"].take()
+    }
+
+    #[track_caller]
+    pub fn assert_succeeds(&self) -> Value {
+        let operation = self.finished();
+        assert_eq!(operation["phase"], "Succeeded", "{}", operation["message"]);
+        operation
+    }
+
+    /// Returns all that Argo CD shows of the failure.
+    #[track_caller]
+    pub fn assert_fails(&self) -> String {
+        let operation = self.finished();
+        assert_ne!(operation["phase"], "Succeeded");
+        let tasks = operation["syncResult"]["resources"].as_array().into_iter().flatten();
+        std::iter::once(&operation).chain(tasks).filter_map(|said| said["message"].as_str()).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn terminate(&self) {
+        let (status, reply) = api::argocd("DELETE", &format!("applications/{}/operation", self.name), &Value::Null);
+        assert_eq!(status, 200, "{reply}");
+        self.assert_fails();
+    }
+}
