@@ -249,4 +249,4 @@ impl Judge {
 }
 
 #[cfg(test)]
-pub(crate) mod tests;
+mod tests;

@@ -137,3 +137,6 @@ pub fn without_bulk(mut object: Value) -> Value {
     }
     object
 }
+
+#[cfg(test)]
+mod tests;

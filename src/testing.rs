@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
+mod stage;
 #[path = "../tests/support/values.rs"]
 mod values;
+pub use stage::{Stage, spec};
 pub use values::{any_value, seeded};
 
 pub fn fixture(path: &str) -> String {

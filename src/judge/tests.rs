@@ -1,1 +1,159 @@
+use super::*;
+use crate::gate::{FINGERPRINT, Severity::*};
+use crate::health::Script;
+use crate::testing::{Stage, at, spec};
+use crate::world::Trouble;
 
+const WIDGET: &str = "Widget.example.com/main";
+
+#[test]
+fn nothing_passes_before_it_has_been_read_or_while_it_cannot_be() {
+    let mut unread = Judge::new(spec("{kind: Pod, selector: app=web, minCount: 0}")).unwrap();
+    assert_eq!(unread.verdicts(at(0), at(0))[0].blockers[0].severity, Loading);
+
+    let mut judge = Stage::new("deployment/web").deployment("web", 1).judge();
+    assert!(judge.verdicts(at(0), at(0))[0].holds());
+    let trouble = Trouble { message: "connection refused".into(), severity: Blind };
+    judge.apply(0, Change::Of("Deployment".into(), KindChange::Lost(trouble)), at(1));
+    assert_eq!(judge.verdicts(at(1), at(0))[0].blockers[0].severity, Blind);
+
+    // It was deleted during the outage.
+    for change in [KindChange::Listing, KindChange::Listed(0)] {
+        judge.apply(0, Change::Of("Deployment".into(), change), at(2));
+    }
+    assert_eq!(judge.verdicts(at(2), at(0))[0].blockers[0].message, "does not exist yet");
+}
+
+#[test]
+fn situation_13_and_6_a_kind_that_is_not_served() {
+    for (wish, expected) in [
+        (WIDGET, Some(Waiting)),
+        ("{kind: Widget.example.com, minCount: 0}", Some(Waiting)),
+        ("application/child", Some(Misplaced)),
+        ("{kind: Widget.example.com, name: main, until: deleted}", None),
+    ] {
+        let mut judge = Judge::new(spec(wish)).unwrap();
+        (0..judge.watches().len()).for_each(|watch| judge.apply(watch, Change::Served(Vec::new()), at(0)));
+        assert_eq!(
+            judge.verdicts(at(0), at(0))[0].blockers.first().map(|blocker| blocker.severity),
+            expected,
+            "{wish}"
+        );
+    }
+}
+
+#[test]
+fn enough_must_match_and_every_match_must_pass() {
+    let mut stage = Stage::new("{kind: Deployment, selector: tier=web, minCount: 2}");
+    let label = "metadata: {labels: {tier: web}}";
+    stage
+        .deployment("a", 1)
+        .put("Deployment/a", label)
+        .deployment("other", 0)
+        .waits("has 1 matches, and needs at least 2");
+    stage.deployment("b", 1).put("Deployment/b", label).passes();
+    stage.put("Deployment/other", label).waits("Deployment/other is Progressing");
+
+    let mut optional = Stage::new("{kind: Deployment, minCount: 0}");
+    optional.passes();
+    optional.deployment("a", 0).waits("Deployment/a");
+}
+
+#[test]
+fn until_exists_deleted_and_condition() {
+    let until = |state: &str| Stage::new(&format!("{{kind: Widget.example.com, name: main, until: {state}}}"));
+    let deleting = "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z', finalizers: [example.com/hold]}";
+    until("exists").waits("does not exist yet");
+    until("exists").status(WIDGET, "phase: Failed").passes();
+    until("exists").put(WIDGET, deleting).waits("is being deleted");
+    until("deleted").passes();
+    until("deleted").put(WIDGET, deleting).waits("example.com/hold");
+
+    let mut stage = until("[condition=Tested, condition=Paused=False]");
+    stage.conditions(WIDGET, "Tested=True").waits("has no Paused condition yet");
+    stage.conditions(WIDGET, "Tested=True Paused=True").waits("Paused=True");
+    stage.conditions(WIDGET, "Tested=True Paused=False").passes();
+    stage.put(WIDGET, "{metadata: {generation: 2}, status: {observedGeneration: 1}}").waits("is stale");
+}
+
+#[test]
+fn cel_names_a_missing_field_and_ignores_a_stale_failure() {
+    let mut stage = Stage::new(
+        "{kind: Widget.example.com, name: main, ready: self.status.shards >= 2, failed: self.status.lost > 0}",
+    );
+    stage.status(WIDGET, "observedGeneration: 1").waits("does not have the field `shards` yet");
+    stage.status(WIDGET, "shards: 1").waits("does not satisfy `self.status.shards >= 2`");
+    stage.status(WIDGET, "shards: 2").passes();
+    stage.status(WIDGET, "lost: 1").blocks(Failing, "has failed, by `self.status.lost > 0`");
+    stage.put(WIDGET, "metadata: {generation: 2}").waits("is stale");
+}
+
+#[test]
+fn situation_13_a_generation_written_as_text_counts() {
+    let mut stage = Stage::new(WIDGET);
+    stage.put(WIDGET, "metadata: {generation: 10}");
+    stage.status(WIDGET, "observedGeneration: '9', phase: Ready").waits("generation 9, not yet generation 10");
+    stage.status(WIDGET, "phase: Failed").waits("generation 9");
+    stage.status(WIDGET, "observedGeneration: '10', phase: Ready").passes();
+}
+
+#[test]
+fn a_stamped_object_counts_only_with_this_syncs_stamp() {
+    let mut stage = Stage::new(WIDGET);
+    stage.spec.expectations[0].target.fingerprints.insert("main".into(), "new".into());
+    let stamp = |stamp| format!("metadata: {{annotations: {{{FINGERPRINT}: {stamp}}}}}");
+    stage.blocks(Unapplied, "it does not exist");
+    stage
+        .status(WIDGET, "observedGeneration: 1, phase: Ready")
+        .put(WIDGET, &stamp("old"))
+        .blocks(Unapplied, "fingerprint");
+    stage.put(WIDGET, &stamp("new")).passes();
+}
+
+#[test]
+fn owned_matches_by_uid() {
+    let mut stage = Stage::new("{kind: Deployment}");
+    stage.spec.expectations[0].owner = Some(spec(WIDGET).expectations.remove(0).target);
+    stage.put(WIDGET, "{}").deployment("web", 1).own("an earlier Widget/main", "Deployment/web").waits("has 0 matches");
+    stage.own(WIDGET, "Deployment/web").deployment("foreign", 0).passes();
+}
+
+#[test]
+fn situation_11_serving_needs_a_ready_endpoint() {
+    let mut stage = Stage::new("{kind: Service, name: hook, until: serving}");
+    let slice = |ready| {
+        format!(
+            "{{metadata: {{labels: {{kubernetes.io/service-name: hook}}}}, endpoints: [{{conditions: {{ready: {ready}}}}}]}}"
+        )
+    };
+    stage.put("Service/hook", "{}").put("EndpointSlice/hook-1", &slice(false)).waits("has no ready endpoints");
+    stage.put("EndpointSlice/hook-1", &slice(true)).passes();
+}
+
+fn with_script(mut stage: Stage, key: &str, source: &str) -> Stage {
+    stage.spec.scripts.user.insert(key.into(), Script { source: source.into(), open_libs: true });
+    stage
+}
+
+#[test]
+fn a_script_error_is_a_reason_and_never_a_pass() {
+    let mut stage = with_script(Stage::new(WIDGET), "example.com/Widget", "return {status = obj.status.deep.er}");
+    stage.status(WIDGET, "phase: Ready").waits("script");
+    stage.status(WIDGET, "deep: {er: Healthy}").passes();
+}
+
+#[test]
+fn a_script_that_reads_the_clock_runs_again() {
+    let source = format!("return {{status = os.time() > {} and 'Healthy' or 'Progressing'}}", at(7).as_second());
+    let mut judge = with_script(Stage::new(WIDGET), "example.com/Widget", &source).put(WIDGET, "{}").judge();
+    let early = judge.verdicts(at(5), at(0)).remove(0);
+    assert!(!early.holds() && early.recheck == Some(at(10)));
+    assert!(judge.verdicts(at(10), at(0))[0].holds());
+}
+
+#[test]
+fn no_script_speaks_for_an_application() {
+    let mut stage =
+        with_script(Stage::new("application/child"), "argoproj.io/Application", "return {status = 'Healthy'}");
+    stage.put("Application/child", "{}").waits("has not been compared");
+}

@@ -50,3 +50,28 @@ fn canonical(value: &Value) -> Value {
         other => other.clone(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::yaml;
+
+    #[test]
+    fn it_follows_content_and_declarations_but_not_key_order() {
+        let of = |object: &str, declaration: &str| fingerprint(&yaml(object), &[&yaml(declaration)]);
+        assert_eq!(of("{a: 1, b: 2}", "x"), of("{b: 2, a: 1}", "x"));
+        assert_ne!(of("{a: 1, b: 2}", "x"), of("{a: 1, b: 3}", "x"));
+        assert_ne!(of("{a: 1, b: 2}", "x"), of("{a: 1, b: 2}", "y"));
+    }
+
+    #[test]
+    fn it_gives_nothing_of_a_secret_away() {
+        let of = |word: &str| {
+            let copies = format!(
+                "data: {{a: {word}}}, stringData: {{a: {word}}}, metadata: {{annotations: {{checksum: {word}}}}}"
+            );
+            fingerprint(&yaml(&format!("{{apiVersion: v1, kind: Secret, {copies}}}")), &[])
+        };
+        assert_eq!(of("one"), of("two"));
+    }
+}

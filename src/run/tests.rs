@@ -1,1 +1,3 @@
-
+mod clock;
+mod orders;
+mod placeholder;

@@ -77,7 +77,11 @@ fn situation_1_a_changed_child_does_not_pass_on_its_old_status() {
     let mut changed = child(&t, "new", AUTOMATED);
     // Frozen, so that the moment after the change lasts.
     changed["metadata"]["annotations"] = json!({"argocd.argoproj.io/skip-reconcile": "true"});
-    t.push(&[("app.yaml", &[in_wave(changed, 0, CHILDREN), after()].join("---\n")), ("old/a.yaml", &config_map("old", 0, "")), ("new/a.yaml", &balancer("new"))]);
+    t.push(&[
+        ("app.yaml", &[in_wave(changed, 0, CHILDREN), after()].join("---\n")),
+        ("old/a.yaml", &config_map("old", 0, "")),
+        ("new/a.yaml", &balancer("new")),
+    ]);
     t.apply(&child(&t, "old", AUTOMATED).to_string());
     let app = t.existing("child");
     app.await_state("Synced", "Healthy");
@@ -95,9 +99,18 @@ fn situation_1_a_changed_child_does_not_pass_on_its_old_status() {
 #[test]
 fn situation_4_an_app_waits_for_its_requirement_to_reach_the_same_commit() {
     let t = Test::new("same-commit");
-    let push = |a: &str, b: &str| t.push(&[("a/a.yaml", &config_map(a, 0, "")), ("b/b.yaml", &config_map(b, 0, "")), ("b/.wavegate.yaml", "requires: [application/$NS-a]")]);
+    let push = |a: &str, b: &str| {
+        t.push(&[
+            ("a/a.yaml", &config_map(a, 0, "")),
+            ("b/b.yaml", &config_map(b, 0, "")),
+            ("b/.wavegate.yaml", "requires: [application/$NS-a]"),
+        ])
+    };
     push("a1", "b1");
-    let (a, b) = (t.app("a", &format!("{{source: {{path: a}}, {}}}", AUTOMATED.replace("{}", "{prune: true}"))), t.app("b", "source: {path: b}"));
+    let (a, b) = (
+        t.app("a", &format!("{{source: {{path: a}}, {}}}", AUTOMATED.replace("{}", "{prune: true}"))),
+        t.app("b", "source: {path: b}"),
+    );
     a.await_state("Synced", "Healthy");
     for (in_a, in_b) in [("a2", "b2"), ("a2", "b3")] {
         push(in_a, in_b);
@@ -112,7 +125,9 @@ fn situation_4_an_app_waits_for_its_requirement_to_reach_the_same_commit() {
 
 /// One app for each element, all of the folder `instance`, told apart by a name suffix.
 fn application_set(t: &Test, elements: &str, parameters: &str) -> Value {
-    let source = format!("{{path: instance, plugin: {{parameters: [{{name: kustomize, string: 'nameSuffix: -{{{{id}}}}'}}, {parameters}]}}}}");
+    let source = format!(
+        "{{path: instance, plugin: {{parameters: [{{name: kustomize, string: 'nameSuffix: -{{{{id}}}}'}}, {parameters}]}}}}"
+    );
     let template = t.application("{{id}}", &format!("{{source: {source}, {AUTOMATED}}}"));
     let template = json!({"metadata": {"name": template["metadata"]["name"]}, "spec": template["spec"]});
     let spec = json!({"generators": [{"list": {"elements": yaml(&t.fill(elements))}}], "template": template});
@@ -148,8 +163,10 @@ fn situation_5_a_set_is_held_until_it_has_apps_and_all_are_healthy() {
 fn situation_b_five_instances_roll_out_one_after_another() {
     let t = Test::new("b");
     let ids = ["i1", "i2", "i3", "i4", "i5"];
-    let previous = |index: usize| index.checked_sub(1).map(|index| format!("application/$NS-{}", ids[index])).unwrap_or_default();
-    let elements: Value = ids.iter().enumerate().map(|(index, id)| json!({"id": id, "previous": previous(index)})).collect();
+    let previous =
+        |index: usize| index.checked_sub(1).map(|index| format!("application/$NS-{}", ids[index])).unwrap_or_default();
+    let elements: Value =
+        ids.iter().enumerate().map(|(index, id)| json!({"id": id, "previous": previous(index)})).collect();
     let parameters = "{name: requires, array: ['{{previous}}']}, {name: timeout, string: '1800'}, {name: onTimeout, string: continue}";
     let mut services = Vec::new();
     for name in ["first", "update"] {
@@ -161,7 +178,8 @@ fn situation_b_five_instances_roll_out_one_after_another() {
         for (index, id) in ids.iter().enumerate() {
             t.await_object("Service", &format!("{name}-{id}"));
             if let Some(next) = ids.get(index + 1) {
-                let is_blocked = |event: &Value| event["message"].as_str().unwrap().contains(&format!("-{id}: it is Progressing"));
+                let is_blocked =
+                    |event: &Value| event["message"].as_str().unwrap().contains(&format!("-{id}: it is Progressing"));
                 let event = until("the next app's gate", || t.events().into_iter().find(is_blocked));
                 assert!(!t.has("Service", &format!("{name}-{next}")));
                 t.delete("Event", crate::support::name(&event));

@@ -24,7 +24,9 @@ fn the_kubernetes_api_server_restarts() {
     harness(&["stop", "apiserver"]);
     until("the gate to notice", || std::fs::read_to_string(&log).unwrap().contains("cannot be read").then_some(()));
     harness(&["resume", "apiserver"]);
-    until("the API server", || (crate::support::api::call("GET", "/readyz", "", &serde_json::Value::Null).0 == 200).then_some(()));
+    until("the API server", || {
+        (crate::support::api::call("GET", "/readyz", "", &serde_json::Value::Null).0 == 200).then_some(())
+    });
     assert_eq!(t.gate_pod("Job")["metadata"]["uid"], uid, "see {}", state_dir().display());
     assert_recovers(&t, &app);
 }

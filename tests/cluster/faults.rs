@@ -36,7 +36,16 @@ fn survives(test: &str, disrupt: impl Fn(&Test, &Value)) {
 fn the_pod_is_evicted() {
     survives("evicted", |t, pod| {
         let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name(pod)}});
-        assert_eq!(api::call("POST", &format!("{}/eviction", api::path("Pod", &t.ns, name(pod))), "application/json", &eviction).0, 201);
+        assert_eq!(
+            api::call(
+                "POST",
+                &format!("{}/eviction", api::path("Pod", &t.ns, name(pod))),
+                "application/json",
+                &eviction
+            )
+            .0,
+            201
+        );
     });
 }
 
@@ -48,9 +57,11 @@ fn the_pod_is_deleted() {
 #[test]
 fn the_process_is_sent_sigterm() {
     survives("sigterm", |t, pod| {
-        let container = pod["status"]["containerStatuses"][0]["containerID"].as_str().unwrap().trim_start_matches("containerd://");
+        let container =
+            pod["status"]["containerStatuses"][0]["containerID"].as_str().unwrap().trim_start_matches("containerd://");
         output(Command::new("ctr").args(["-n", "k8s.io", "tasks", "kill", "--signal", "SIGTERM", container]));
-        let code = || t.get("Pod", name(pod))["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"].as_i64();
+        let code =
+            || t.get("Pod", name(pod))["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"].as_i64();
         assert_eq!(until("its exit", code), 143);
     });
 }
@@ -71,7 +82,9 @@ fn the_parent_is_deleted_and_made_again() {
     t.patch("Widget", "part", "{metadata: {finalizers: null}}");
     t.status("Widget", "main", READY);
     // Argo CD itself gives up on a sync whose object vanished, if it looks at that moment.
-    until("the gate to open", || (t.ours("Job").first().is_none_or(|job| job["status"]["succeeded"] == 1)).then_some(()));
+    until("the gate to open", || {
+        (t.ours("Job").first().is_none_or(|job| job["status"]["succeeded"] == 1)).then_some(())
+    });
     drop(app);
 }
 
@@ -83,7 +96,8 @@ fn rbac_arrives_late() {
     t.push(&[("app.yaml", &after()), (".wavegate.yaml", "{serviceAccount: reader, requires: [configmap/go]}")]);
     let app = t.app("", "{}");
     app.sync();
-    let log = || api::call("GET", &format!("{}/log", api::path("Pod", &t.ns, name(&t.gate_pod("Job")))), "", &Value::Null).1;
+    let log =
+        || api::call("GET", &format!("{}/log", api::path("Pod", &t.ns, name(&t.gate_pod("Job")))), "", &Value::Null).1;
     until("a denial", || log().contains("Forbidden to list configmaps").then_some(()));
     assert!(!t.has("ConfigMap", "after"));
     t.apply("{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader}, rules: [{apiGroups: [''], resources: [configmaps], verbs: [get, list, watch]}]}");

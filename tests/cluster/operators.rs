@@ -106,7 +106,10 @@ fn a_timeout_names_its_blocker() {
     app.sync();
     t.status("Widget", "main", READY.replace("Ready", "Creating").as_str());
     t.widget_part("{phase: Pending, message: no disk is free}");
-    assert_has(&app.assert_fails(), &["timed out after", "Widget/part is Progressing: phase is Pending: no disk is free"]);
+    assert_has(
+        &app.assert_fails(),
+        &["timed out after", "Widget/part is Progressing: phase is Pending: no disk is free"],
+    );
     assert!(!t.has("ConfigMap", "after"));
     assert_eq!((t.ours("Job").len(), t.ours("Role").len()), (1, 0), "a failed Job stays, and its rights go");
 }
@@ -114,7 +117,8 @@ fn a_timeout_names_its_blocker() {
 #[test]
 fn continue_opens_at_the_timeout_with_a_warning() {
     let t = Test::new("continue");
-    let app = t.app_of(&[&config_map("first", 0, "wait-for: deployment/absent, timeout: 5, on-timeout: continue"), &after()]);
+    let app =
+        t.app_of(&[&config_map("first", 0, "wait-for: deployment/absent, timeout: 5, on-timeout: continue"), &after()]);
     app.sync();
     app.assert_succeeds();
     assert_eq!(t.await_event("onTimeout: continue")["type"], "Warning");
@@ -144,7 +148,9 @@ fn a_childs_pod_gives_its_reason() {
 #[test]
 fn situation_11_serving_lets_the_next_wave_pass_a_webhook() {
     let t = Test::new("serving");
-    t.apply("{apiVersion: v1, kind: Service, metadata: {name: hook}, spec: {selector: {app: hook}, ports: [{port: 443}]}}");
+    t.apply(
+        "{apiVersion: v1, kind: Service, metadata: {name: hook}, spec: {selector: {app: hook}, ports: [{port: 443}]}}",
+    );
     t.apply(
         "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS}, webhooks: [
           {name: check.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: $NS, name: hook}}}]}",

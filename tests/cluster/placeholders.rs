@@ -27,7 +27,9 @@ fn the_apps_health_follows_the_child_and_it_stays_synced() {
     let t = Test::new("follows");
     let app = synced(&t);
     let pod = t.gate_pod("ReplicaSet");
-    for (phase, health) in [("Restarting", "Progressing"), ("Failed", "Degraded"), ("Restarting", "Progressing"), ("Ready", "Healthy")] {
+    for (phase, health) in
+        [("Restarting", "Progressing"), ("Failed", "Degraded"), ("Restarting", "Progressing"), ("Ready", "Healthy")]
+    {
         t.status("Widget", "part", &format!("{{phase: {phase}}}"));
         app.await_that(health, |app| {
             assert_eq!(app["status"]["sync"]["status"], "Synced");
@@ -48,7 +50,9 @@ fn a_selective_sync_that_includes_it_is_held() {
     t.delete("ConfigMap", "after");
     t.push(&[("app.yaml", &[widget(2, 0, OURS), after()].join("---\n"))]);
     let placeholder = name(&t.ours("Deployment")[0]).to_owned();
-    let resources = format!("[{{group: example.com, kind: Widget, name: main}}, {{group: apps, kind: Deployment, name: {placeholder}}}, {{kind: ConfigMap, name: after}}]");
+    let resources = format!(
+        "[{{group: example.com, kind: Widget, name: main}}, {{group: apps, kind: Deployment, name: {placeholder}}}, {{kind: ConfigMap, name: after}}]"
+    );
     app.sync_with(&format!("sync: {{resources: {resources}}}"));
     t.assert_held("not yet generation 2");
     assert!(t.ours("Job").is_empty());
@@ -66,7 +70,9 @@ fn a_failed_child_fails_the_sync_and_the_next_one_waits_afresh() {
     assert_has(&app.assert_fails(), &["failed after", "out of disk"]);
     t.status("Widget", "part", "{phase: Retrying}");
     app.sync();
-    until("a new gate to wait", || (t.await_event("phase is Retrying")["involvedObject"]["kind"] == "Job").then_some(()));
+    until("a new gate to wait", || {
+        (t.await_event("phase is Retrying")["involvedObject"]["kind"] == "Job").then_some(())
+    });
     t.status("Widget", "part", "{phase: Ready}");
     app.assert_succeeds();
 }
@@ -79,7 +85,9 @@ fn a_retry_after_a_timeout_gets_a_fresh_wait() {
     t.status("Widget", "main", "{observedGeneration: 1, phase: First}");
     app.await_that("a retry", |app| app["status"]["operationState"]["retryCount"] == 1);
     t.status("Widget", "main", "{phase: Second}");
-    until("the retry's gate to wait", || (t.await_event("phase is Second")["involvedObject"]["kind"] == "Job").then_some(()));
+    until("the retry's gate to wait", || {
+        (t.await_event("phase is Second")["involvedObject"]["kind"] == "Job").then_some(())
+    });
     assert!(!t.has("ConfigMap", "after"));
     t.status("Widget", "main", READY);
     app.assert_succeeds();

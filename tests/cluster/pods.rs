@@ -8,9 +8,16 @@ use crate::support::{Test, api, assert_has, name, state_dir, until};
 #[test]
 fn situation_14_it_runs_restricted_under_any_uid_and_a_quota() {
     let t = Test::new("restricted");
-    t.patch("Namespace", &t.ns, "{metadata: {labels: {pod-security.kubernetes.io/enforce: restricted, istio-injection: enabled}}}");
+    t.patch(
+        "Namespace",
+        &t.ns,
+        "{metadata: {labels: {pod-security.kubernetes.io/enforce: restricted, istio-injection: enabled}}}",
+    );
     t.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {requests.cpu: 100m, requests.memory: 64Mi, limits.cpu: '1', limits.memory: 256Mi}}}");
-    t.push(&[("app.yaml", &[widget(1, 0, CHILDREN), after()].join("---\n")), (".wavegate.yaml", "pod: {spec: {securityContext: {runAsUser: 1000730000}}}")]);
+    t.push(&[
+        ("app.yaml", &[widget(1, 0, CHILDREN), after()].join("---\n")),
+        (".wavegate.yaml", "pod: {spec: {securityContext: {runAsUser: 1000730000}}}"),
+    ]);
     let app = t.app("", "{}");
     app.sync();
     t.status("Widget", "main", "{observedGeneration: 1}");
@@ -24,12 +31,16 @@ fn situation_14_it_runs_restricted_under_any_uid_and_a_quota() {
 
 #[test]
 fn situation_16_a_pod_that_cannot_start_fails_the_sync() {
-    let tests = [("no-image", "image: local.test/absent:1"), ("no-node", "pod: {spec: {nodeSelector: {disk: none}}}")].map(|(name, settings)| {
-        let t = Test::new(name);
-        t.push(&[("app.yaml", &[config_map("first", 0, "wait-for: configmap/first, timeout: 1"), after()].join("---\n")), (".wavegate.yaml", settings)]);
-        t.app("", "{}").sync();
-        t
-    });
+    let tests = [("no-image", "image: local.test/absent:1"), ("no-node", "pod: {spec: {nodeSelector: {disk: none}}}")]
+        .map(|(name, settings)| {
+            let t = Test::new(name);
+            t.push(&[
+                ("app.yaml", &[config_map("first", 0, "wait-for: configmap/first, timeout: 1"), after()].join("---\n")),
+                (".wavegate.yaml", settings),
+            ]);
+            t.app("", "{}").sync();
+            t
+        });
     for t in &tests {
         assert_has(&t.existing("").assert_fails(), &["longer than specified deadline"]);
         assert!(!t.has("ConfigMap", "after"));
@@ -41,7 +52,12 @@ fn situation_17_every_sync_and_retry_gets_a_fresh_gate() {
     let t = Test::named("afresh");
     t.push(&[("app.yaml", &after())]);
     let parameters = "[{name: requires, array: [configmap/go]}, {name: timeout, string: 25s}]";
-    let app = t.app("", &format!("{{source: {{plugin: {{parameters: {parameters}}}}}, syncPolicy: {{syncOptions: [CreateNamespace=true]}}}}"));
+    let app = t.app(
+        "",
+        &format!(
+            "{{source: {{plugin: {{parameters: {parameters}}}}}, syncPolicy: {{syncOptions: [CreateNamespace=true]}}}}"
+        ),
+    );
     let mut jobs = Vec::new();
     let mut held = || {
         let event = t.await_event("ConfigMap/$NS/go: it does not exist yet (");
@@ -69,7 +85,9 @@ fn situation_19_deleting_the_app_keeps_its_order_and_leaves_nothing() {
     t.patch("ConfigMap", "after", "{metadata: {finalizers: [example.com/hold]}}");
     app.patch(&json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}));
     api::call("DELETE", &api::path("Application", "argocd", &app.name), "", &Value::Null);
-    until("the last wave to go first", || t.get("ConfigMap", "after")["metadata"]["deletionTimestamp"].as_str().map(drop));
+    until("the last wave to go first", || {
+        t.get("ConfigMap", "after")["metadata"]["deletionTimestamp"].as_str().map(drop)
+    });
     assert!(t.has("Widget", "main"));
     t.patch("ConfigMap", "after", "{metadata: {finalizers: null}}");
     app.await_that("it to go", Value::is_null);
@@ -85,7 +103,11 @@ fn a_waiting_gate_only_watches_and_may_do_little_else() {
     let account = format!("system:serviceaccount:{}:{}", t.ns, name(&t.ours("ServiceAccount")[0]));
     let reads = || {
         let log = std::fs::read_to_string(state_dir().join("log/audit.log")).unwrap();
-        log.lines().filter(|line| line.contains(&account) && !line.contains(r#""verb":"create""#) && !line.contains(r#""verb":"watch""#)).count()
+        log.lines()
+            .filter(|line| {
+                line.contains(&account) && !line.contains(r#""verb":"create""#) && !line.contains(r#""verb":"watch""#)
+            })
+            .count()
     };
     let before = reads();
     t.apply(&widget(1, 0, ""));
@@ -103,7 +125,8 @@ fn a_waiting_gate_only_watches_and_may_do_little_else() {
     ] {
         let attributes = json!({"namespace": t.ns, "verb": verb, "group": group, "resource": resource, "name": name});
         let review = json!({"spec": {"user": account, "resourceAttributes": attributes}});
-        let (_, answer) = api::call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", "application/json", &review);
+        let (_, answer) =
+            api::call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", "application/json", &review);
         assert_eq!(answer.contains(r#""allowed":true"#), expected, "{verb} {resource} {name}");
     }
     t.status("Widget", "main", READY);

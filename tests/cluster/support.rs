@@ -92,11 +92,19 @@ impl Test {
     #[track_caller]
     pub fn status(&self, kind: &str, name: &str, status: &str) {
         self.await_object(kind, name);
-        api::patch(&format!("{}/status", api::path(kind, &self.ns, name)), &json!({"status": yaml(&self.fill(status))}));
+        api::patch(
+            &format!("{}/status", api::path(kind, &self.ns, name)),
+            &json!({"status": yaml(&self.fill(status))}),
+        );
     }
 
     pub fn delete(&self, kind: &str, name: &str) {
-        api::call("DELETE", &api::path(kind, &self.ns, name), "application/json", &json!({"propagationPolicy": "Background"}));
+        api::call(
+            "DELETE",
+            &api::path(kind, &self.ns, name),
+            "application/json",
+            &json!({"propagationPolicy": "Background"}),
+        );
     }
 
     /// Commits exactly these files.
@@ -124,7 +132,8 @@ impl Test {
     #[track_caller]
     pub fn await_event(&self, text: &str) -> Value {
         let text = self.fill(text);
-        let has_text = |event: &Value| event["message"].as_str().unwrap().contains(&text) && event["metadata"]["labels"].is_null();
+        let has_text =
+            |event: &Value| event["message"].as_str().unwrap().contains(&text) && event["metadata"]["labels"].is_null();
         let event = until(&format!("an Event with `{text}`"), || self.events().into_iter().find(has_text));
         self.patch("Event", event["metadata"]["name"].as_str().unwrap(), "{metadata: {labels: {seen: 'yes'}}}");
         event
@@ -141,7 +150,9 @@ impl Test {
     #[track_caller]
     pub fn gate_pod(&self, owner_kind: &str) -> Value {
         let is_it = |pod: &Value| {
-            pod["metadata"]["ownerReferences"][0]["kind"] == owner_kind && pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null()
+            pod["metadata"]["ownerReferences"][0]["kind"] == owner_kind
+                && pod["status"]["phase"] == "Running"
+                && pod["metadata"]["deletionTimestamp"].is_null()
         };
         until("a gate's pod", || self.ours("Pod").into_iter().find(is_it))
     }
@@ -153,9 +164,17 @@ impl Test {
     }
 
     fn explain(&self) {
-        for app in api::list(&api::path("Application", "argocd", "")).iter().filter(|app| name(app).starts_with(&self.ns)) {
+        for app in
+            api::list(&api::path("Application", "argocd", "")).iter().filter(|app| name(app).starts_with(&self.ns))
+        {
             let status = &app["status"];
-            eprintln!("app {}: {} {} {}", name(app), status["sync"]["status"], status["health"]["status"], status["conditions"]);
+            eprintln!(
+                "app {}: {} {} {}",
+                name(app),
+                status["sync"]["status"],
+                status["health"]["status"],
+                status["conditions"]
+            );
             eprintln!("  operation: {} {}", status["operationState"]["phase"], status["operationState"]["message"]);
             for task in status["operationState"]["syncResult"]["resources"].as_array().into_iter().flatten() {
                 eprintln!("    {} {} {} {}", task["kind"], task["name"], task["hookPhase"], task["message"]);
@@ -175,7 +194,9 @@ impl Drop for Test {
             self.explain();
         }
         for kind in ["ApplicationSet", "Application"] {
-            for owned in api::list(&api::path(kind, "argocd", "")).iter().filter(|object| name(object).starts_with(&self.ns)) {
+            for owned in
+                api::list(&api::path(kind, "argocd", "")).iter().filter(|object| name(object).starts_with(&self.ns))
+            {
                 api::call("DELETE", &api::path(kind, "argocd", name(owned)), "", &Value::Null);
             }
         }

@@ -16,15 +16,22 @@ fn tenant(name: &str) -> Test {
 }
 
 fn project_token(t: &Test) -> String {
-    crate::support::until("a token", || api::argocd("POST", &t.fill("projects/$NS/roles/reader/token"), &json!({})).1["token"].as_str().map(Into::into))
+    crate::support::until("a token", || {
+        api::argocd("POST", &t.fill("projects/$NS/roles/reader/token"), &json!({})).1["token"].as_str().map(Into::into)
+    })
 }
 
 /// An app that reads its requirement through Argo CD's API, over TLS.
 fn reading_app<'a>(t: &'a Test, token: &str, requirement: &str, child: &str) -> App<'a> {
     let ca = std::fs::read_to_string(state_dir().join("ca.crt")).unwrap();
-    t.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "ca"}, "data": {"ca.crt": ca}}).to_string());
+    t.apply(
+        &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "ca"}, "data": {"ca.crt": ca}})
+            .to_string(),
+    );
     t.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "reader"}, "stringData": {"token": format!("{token}\n")}}).to_string());
-    let settings = format!("defaults: {{grace: 5s}}\nrequires: [{requirement}]\nargocd: {{server: 'https://10.244.0.1:8443', tokenSecret: reader, caConfigMap: ca}}");
+    let settings = format!(
+        "defaults: {{grace: 5s}}\nrequires: [{requirement}]\nargocd: {{server: 'https://10.244.0.1:8443', tokenSecret: reader, caConfigMap: ca}}"
+    );
     t.push(&[("app.yaml", &after()), (".wavegate.yaml", &settings), ("child/a.yaml", child)]);
     t.app("", "project: $NS")
 }
@@ -55,7 +62,8 @@ fn situation_6_a_tenant_waits_through_argo_cds_api() {
     child(&t);
     t.assert_held("is Progressing");
     let pod = t.gate_pod("Job");
-    let log = api::call("GET", &format!("{}/log", api::path("Pod", &t.ns, crate::support::name(&pod))), "", &json!(null)).1;
+    let log =
+        api::call("GET", &format!("{}/log", api::path("Pod", &t.ns, crate::support::name(&pod))), "", &json!(null)).1;
     t.balance("web");
     app.assert_succeeds();
     assert!(log.contains("waiting for") && !format!("{log}{pod}{:?}", t.events()).contains(&token));

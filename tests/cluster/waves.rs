@@ -10,12 +10,25 @@ fn situation_d_one_sync_installs_an_operator_and_its_resources() {
     let t = Test::new("d");
     let group = t.fill("kafka.$NS.example.com");
     let operator = t.application("strimzi", &format!("{{source: {{path: strimzi, plugin: null}}, {AUTOMATED}}}"));
-    let custom = |kind: &str, wave| in_wave(json!({"apiVersion": format!("{group}/v1beta2"), "kind": kind, "metadata": {"name": "{{ .Values.cluster }}"}}), wave, "");
+    let custom = |kind: &str, wave| {
+        in_wave(
+            json!({"apiVersion": format!("{group}/v1beta2"), "kind": kind, "metadata": {"name": "{{ .Values.cluster }}"}}),
+            wave,
+            "",
+        )
+    };
     t.push(&[
         ("root/Chart.yaml", "{apiVersion: v2, name: root, version: 1.0.0}"),
         ("root/values.yaml", "cluster: main"),
-        ("root/templates/all.yaml", &[in_wave(operator, 1, CHILDREN), custom("KafkaNodePool", 2), custom("Kafka", 3)].join("---\n")),
-        ("strimzi/all.yaml", &[crd(&group, "Kafka", "v1beta2"), crd(&group, "KafkaNodePool", "v1beta2"), balancer("operator")].join("---\n")),
+        (
+            "root/templates/all.yaml",
+            &[in_wave(operator, 1, CHILDREN), custom("KafkaNodePool", 2), custom("Kafka", 3)].join("---\n"),
+        ),
+        (
+            "strimzi/all.yaml",
+            &[crd(&group, "Kafka", "v1beta2"), crd(&group, "KafkaNodePool", "v1beta2"), balancer("operator")]
+                .join("---\n"),
+        ),
     ]);
     let root = t.app("", "source: {path: root, plugin: null}");
     root.sync();
@@ -35,10 +48,24 @@ fn situation_d_one_sync_installs_an_operator_and_its_resources() {
 #[test]
 fn situation_e_order_holds_under_server_side_apply() {
     let t = Test::new("e");
-    let child = |name: &str, wave| in_wave(t.application(name, &format!("{{source: {{path: {name}, plugin: null}}, {AUTOMATED}}}")), wave, CHILDREN);
+    let child = |name: &str, wave| {
+        in_wave(
+            t.application(name, &format!("{{source: {{path: {name}, plugin: null}}, {AUTOMATED}}}")),
+            wave,
+            CHILDREN,
+        )
+    };
     let large = "0123456789abcde\n".repeat(20_000);
-    let map = in_wave(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "after"}, "data": {"large": large}}), 0, "");
-    t.push(&[("app.yaml", &[child("first", -2), child("second", -1), map].join("---\n")), ("first/a.yaml", &balancer("first")), ("second/a.yaml", &balancer("second"))]);
+    let map = in_wave(
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "after"}, "data": {"large": large}}),
+        0,
+        "",
+    );
+    t.push(&[
+        ("app.yaml", &[child("first", -2), child("second", -1), map].join("---\n")),
+        ("first/a.yaml", &balancer("first")),
+        ("second/a.yaml", &balancer("second")),
+    ]);
     let root = t.app("", "syncPolicy: {syncOptions: [ServerSideApply=true]}");
     root.sync();
     t.assert_held("$NS-first is Progressing");
@@ -55,7 +82,11 @@ fn situation_e_order_holds_under_server_side_apply() {
 fn situation_b_sources_of_one_app_are_ordered_by_wave_offset() {
     let t = Test::new("offsets");
     t.push(&[("a/a.yaml", &widget(1, 1, CHILDREN)), ("b/b.yaml", &config_map("after", 0, ""))]);
-    let source = |path, offset| format!("{{repoURL: '$REPO', targetRevision: main, path: {path}, plugin: {{name: wavegate, parameters: [{{name: waveOffset, string: '{offset}'}}]}}}}");
+    let source = |path, offset| {
+        format!(
+            "{{repoURL: '$REPO', targetRevision: main, path: {path}, plugin: {{name: wavegate, parameters: [{{name: waveOffset, string: '{offset}'}}]}}}}"
+        )
+    };
     let app = t.app("", &format!("{{source: null, sources: [{}, {}]}}", source("b", 20), source("a", 10)));
     app.sync();
     t.status("Widget", "main", "{observedGeneration: 1, phase: Creating}");
@@ -69,11 +100,18 @@ fn a_source_of_gates_holds_a_native_chart_with_values_from_another_source() {
     let t = Test::new("values");
     t.push(&[
         ("chart/Chart.yaml", "{apiVersion: v2, name: vendor, version: 1.0.0}"),
-        ("chart/templates/all.yaml", &[widget(7, 1, "").replace("size: 7", "size: {{ .Values.size }}"), after()].join("---\n")),
+        (
+            "chart/templates/all.yaml",
+            &[widget(7, 1, "").replace("size: 7", "size: {{ .Values.size }}"), after()].join("---\n"),
+        ),
         ("prod.yaml", "size: 3"),
         ("gates/.wavegate.yaml", "gates: [{wave: 1, waitFor: [widget.example.com/main]}]"),
     ]);
-    let sources = ["ref: values", "path: chart, helm: {valueFiles: [$values/prod.yaml]}", "path: gates, plugin: {name: wavegate}"];
+    let sources = [
+        "ref: values",
+        "path: chart, helm: {valueFiles: [$values/prod.yaml]}",
+        "path: gates, plugin: {name: wavegate}",
+    ];
     let sources = sources.map(|source| format!("{{repoURL: '$REPO', targetRevision: main, {source}}}")).join(",");
     let app = t.app("", &format!("{{source: null, sources: [{sources}], {AUTOMATED}}}"));
     t.assert_held("no sign of readiness");

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub fn documents(yaml: &str) -> Vec<Value> {
-    let parsed = serde_yaml::Deserializer::from_str(yaml).map(|document| Value::deserialize(document).unwrap_or_else(|error| panic!("{error} in:\n{yaml}")));
+    let parsed = serde_yaml::Deserializer::from_str(yaml)
+        .map(|document| Value::deserialize(document).unwrap_or_else(|error| panic!("{error} in:\n{yaml}")));
     parsed.filter(|value| !value.is_null()).collect()
 }
 

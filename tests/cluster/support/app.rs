@@ -50,7 +50,9 @@ impl App<'_> {
     #[track_caller]
     pub fn await_state(&self, sync: &str, health: &str) {
         self.await_that(&format!("{sync} and {health}"), |app| {
-            app["status"]["sync"]["status"] == sync && app["status"]["health"]["status"] == health && app["operation"].is_null()
+            app["status"]["sync"]["status"] == sync
+                && app["status"]["health"]["status"] == health
+                && app["operation"].is_null()
         });
     }
 
@@ -76,7 +78,8 @@ impl App<'_> {
 
     #[track_caller]
     fn finished(&self) -> Value {
-        let has_ended = |app: &Value| app["operation"].is_null() && app["status"]["operationState"]["finishedAt"].is_string();
+        let has_ended =
+            |app: &Value| app["operation"].is_null() && app["status"]["operationState"]["finishedAt"].is_string();
         self.await_that("its sync to end", has_ended)["status"]["operationState"].take()
     }
 
@@ -93,7 +96,11 @@ impl App<'_> {
         let operation = self.finished();
         assert_ne!(operation["phase"], "Succeeded");
         let tasks = operation["syncResult"]["resources"].as_array().into_iter().flatten();
-        std::iter::once(&operation).chain(tasks).filter_map(|said| said["message"].as_str()).collect::<Vec<_>>().join("\n")
+        std::iter::once(&operation)
+            .chain(tasks)
+            .filter_map(|said| said["message"].as_str())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     pub fn terminate(&self) {

@@ -11,7 +11,11 @@ pub const READY: &str = "{observedGeneration: 1, phase: Ready}";
 /// `ours` are annotations, without their `wavegate.io/`.
 pub fn in_wave(mut object: Value, wave: i32, ours: &str) -> String {
     let ours = yaml(&format!("{{{ours}}}"));
-    let ours = ours.as_object().unwrap().iter().map(|(key, value)| (format!("wavegate.io/{key}"), value.as_str().map_or(value.to_string(), Into::into)));
+    let ours = ours
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(key, value)| (format!("wavegate.io/{key}"), value.as_str().map_or(value.to_string(), Into::into)));
     let annotations: Value = ours.chain([("argocd.argoproj.io/sync-wave".into(), wave.to_string())]).collect();
     merge(&mut object, &json!({"metadata": {"annotations": annotations}}));
     serde_yaml::to_string(&object).unwrap()
@@ -27,7 +31,11 @@ pub fn after() -> String {
 }
 
 pub fn widget(size: u32, wave: i32, ours: &str) -> String {
-    in_wave(json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "main"}, "spec": {"size": size}}), wave, ours)
+    in_wave(
+        json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "main"}, "spec": {"size": size}}),
+        wave,
+        ours,
+    )
 }
 
 /// Progressing for Argo CD until `Test::balance` gives it an address.
@@ -39,8 +47,10 @@ pub fn balancer(name: &str) -> String {
 pub fn crd(group: &str, kind: &str, version: &str) -> String {
     let plural = format!("{}s", kind.to_lowercase());
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let versions = json!([{"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}]);
-    let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
+    let versions =
+        json!([{"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}]);
+    let spec =
+        json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
     let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.{group}")}, "spec": spec});
     serde_yaml::to_string(&crd).unwrap()
 }
@@ -63,7 +73,13 @@ impl Test {
         self.apply("{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, metadata: {name: widgets.v1}, spec: {version: 1.0.0}}");
         self.csv(csv_status);
         let conditions = "[{type: CatalogSourcesUnhealthy, status: 'False'}]";
-        self.status("Subscription", "widgets", &format!("{{state: AtLatestKnown, currentCSV: widgets.v1, installedCSV: widgets.v1, conditions: {conditions}}}"));
+        self.status(
+            "Subscription",
+            "widgets",
+            &format!(
+                "{{state: AtLatestKnown, currentCSV: widgets.v1, installedCSV: widgets.v1, conditions: {conditions}}}"
+            ),
+        );
     }
 
     pub fn csv(&self, status: &str) {
@@ -84,7 +100,9 @@ impl Test {
     pub fn widget_part(&self, status: &str) {
         let uid = &self.await_object("Widget", "main")["metadata"]["uid"];
         let owner = format!("{{apiVersion: example.com/v1, kind: Widget, name: main, uid: {uid}}}");
-        self.apply(&format!("{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: part, ownerReferences: [{owner}]}}}}"));
+        self.apply(&format!(
+            "{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: part, ownerReferences: [{owner}]}}}}"
+        ));
         self.status("Widget", "part", status);
     }
 }

@@ -1,0 +1,4 @@
+mod applications;
+mod olm;
+mod others;
+mod owned;
