@@ -126,9 +126,15 @@ impl<T: JsonSchema> JsonSchema for Short<T> {
 }
 
 /// One of Argo CD's own blocks: a map, or a string that holds one and is parsed later.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, JsonSchema)]
 #[serde(transparent)]
 pub struct MaybeInline<T>(pub Option<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for MaybeInline<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        T::deserialize(deserializer).map(|block| Self(Some(block)))
+    }
+}
 
 impl<T> Abbreviated for MaybeInline<T> {
     fn from_short(_: &str) -> Result<Self, String> {

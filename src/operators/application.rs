@@ -135,7 +135,7 @@ impl Judge<'_, '_> {
             (false, _) if self.app.0["operation"].is_null() => return None,
             (false, _) => "has a sync queued".to_owned(),
             (true, Some(retry @ 1..)) => format!("is syncing (retry {retry}): {}", text(operation, &["message"])),
-            (true, _) => format!("is syncing: {}", text(operation, &["message"])),
+            (true, _) => format!("is syncing: {}", text(operation, &["message"])).trim_end_matches([':', ' ']).into(),
         };
         Some(self.waiting(message))
     }
@@ -156,6 +156,9 @@ impl Judge<'_, '_> {
         };
         match self.app.health() {
             "Healthy" => sync,
+            "Degraded" if self.app.may_have_caught_a_new_crd() => {
+                self.lagging("was Degraded as its CRDs were applied, and has not been looked at since")
+            }
             "Degraded" => {
                 self.scene.failing(self.seen, format!("is Degraded{}", self.app.unwell_resources())).and(sync)
             }

@@ -236,7 +236,14 @@ impl Survey<'_> {
         let policy = &application["spec"]["syncPolicy"];
         let has_option = |option: &str| items(policy, &["syncOptions"]).contains(&option.into());
         let entries = || self.plan.gates.iter().flat_map(|gate| &gate.entries);
+        let first_gate = self.plan.gates[0].position;
         let limits = [
+            (
+                policy["retry"]["limit"] == 1
+                    && users(self.plan).flat_map(Object::positions).all(|position| position >= first_gate),
+                "retry-spent",
+                "Where a gate comes first in a sync, Argo CD spends one retry on deleting its failed Job. Raise the retry limit to 2.",
+            ),
             (
                 policy["automated"]["selfHeal"] == true && entries().any(|entry| !entry.has_placeholder),
                 "self-heal",

@@ -55,8 +55,15 @@ pub fn read_manifests(path: &Path) -> Result<Vec<Document>> {
     Ok(documents)
 }
 
+/// From the first line with content on, so that empty documents before it do not count.
+fn settings(name: &str, text: &str) -> Origin {
+    let is_empty = |line: &&str| matches!(line.split('#').next().unwrap_or_default().trim(), "" | "---");
+    let skipped: Vec<_> = text.split_inclusive('\n').take_while(is_empty).collect();
+    Origin { offset: skipped.len(), ..Origin::new(name, &text[skipped.concat().len()..]) }
+}
+
 pub fn read_settings(path: &Path) -> Result<Origin> {
-    read(path).map(|(name, text)| Origin::new(name.trim_start_matches("./"), &text))
+    read(path).map(|(name, text)| settings(name.trim_start_matches("./"), &text))
 }
 
 /// The source's `.wavegate.yaml`, if it has one.
@@ -83,5 +90,5 @@ pub fn read_config(dir: &Path, source_path: &str) -> Result<Option<Origin>> {
     }
     tree.check_link(&path)?;
     let name = tree.show(&path);
-    Ok(Some(Origin::new(&name, &manifest::decode(&name, read_bytes(&path, &name)?)?)))
+    Ok(Some(settings(&name, &manifest::decode(&name, read_bytes(&path, &name)?)?)))
 }

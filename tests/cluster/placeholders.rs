@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::manifests::{READY, after, widget};
+use crate::support::manifests::{READY, after, config_map, widget};
 use crate::support::{App, Test, api, assert_has, name, until};
 
 const OURS: &str = "wait-for: children, placeholder: true, grace: 3s";
@@ -80,7 +80,11 @@ fn a_failed_child_fails_the_sync_and_the_next_one_waits_afresh() {
 #[test]
 fn a_retry_after_a_timeout_gets_a_fresh_wait() {
     let t = Test::new("ph-timeout");
-    let app = t.app_of(&[&widget(1, 0, "wait-for: children, placeholder: true, timeout: 30s"), &after()]);
+    let app = t.app_of(&[
+        &config_map("before", -1, ""),
+        &widget(1, 0, "wait-for: children, placeholder: true, timeout: 30s"),
+        &after(),
+    ]);
     app.sync_with("retry: {limit: 1, backoff: {duration: 1s}}");
     t.status("Widget", "main", "{observedGeneration: 1, phase: First}");
     app.await_that("a retry", |app| app["status"]["operationState"]["retryCount"] == 1);

@@ -64,7 +64,8 @@ fn situation_17_every_sync_and_retry_gets_a_fresh_gate() {
         assert!(!t.has("ConfigMap", "after") && !jobs.contains(&event["involvedObject"]["uid"]));
         jobs.push(event["involvedObject"]["uid"].clone());
     };
-    for (retry, attempts) in [("retry: {limit: 1, backoff: {duration: 1s}}", 2), ("{}", 1)] {
+    // Where a hook comes first in a sync, Argo CD spends one retry on deleting the failed one.
+    for (retry, attempts) in [("retry: {limit: 2, backoff: {duration: 1s}}", 2), ("{}", 1)] {
         app.sync_with(retry);
         (0..attempts).for_each(|_| held());
         t.apply(&config_map("go", 0, ""));

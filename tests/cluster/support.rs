@@ -12,7 +12,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 pub use app::App;
-pub use text::{announce, assert_has, documents, merge, shared, until, write_files, yaml};
+pub use text::{announce, assert_has, documents, shared, until, write_files, yaml};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 

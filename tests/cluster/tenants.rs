@@ -5,6 +5,9 @@ use serde_json::json;
 use crate::support::manifests::{AUTOMATED, CHILDREN, READY, after, balancer, config_map, widget};
 use crate::support::{App, Test, api, assert_has, state_dir};
 
+/// The one name on the harness's certificate. The static binary has to resolve it with no C library beside it.
+const NAME: &str = "pod: {spec: {hostAliases: [{ip: 10.244.0.1, hostnames: [kubernetes.default.svc]}]}}";
+
 fn tenant(name: &str) -> Test {
     let t = Test::new(name);
     t.apply(
@@ -30,7 +33,7 @@ fn reading_app<'a>(t: &'a Test, token: &str, requirement: &str, child: &str) -> 
     );
     t.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "reader"}, "stringData": {"token": format!("{token}\n")}}).to_string());
     let settings = format!(
-        "defaults: {{grace: 5s}}\nrequires: [{requirement}]\nargocd: {{server: 'https://10.244.0.1:8443', tokenSecret: reader, caConfigMap: ca}}"
+        "defaults: {{grace: 5s}}\nrequires: [{requirement}]\nargocd: {{server: 'https://kubernetes.default.svc:8443', tokenSecret: reader, caConfigMap: ca}}\n{NAME}"
     );
     t.push(&[("app.yaml", &after()), (".wavegate.yaml", &settings), ("child/a.yaml", child)]);
     t.app("", "project: $NS")

@@ -37,6 +37,12 @@ fn situation_d_one_sync_installs_an_operator_and_its_resources() {
 
     root.patch(&json!({"spec": {"source": {"plugin": {"name": "wavegate"}}}}));
     root.sync();
+    // Argo CD does not look again when a CRD becomes established. A real operator's pods would make it.
+    let child = t.existing("strimzi");
+    child.await_that("its CRDs to count", |app| {
+        child.refresh();
+        app["status"]["sync"]["status"] == "Synced" && app["status"]["health"]["status"] == "Progressing"
+    });
     t.assert_held("Application/argocd/$NS-strimzi is Progressing");
     let pool = format!("{group}/v1beta2/KafkaNodePool");
     assert!(!t.has(&pool, "main"));

@@ -23,18 +23,6 @@ pub fn write_files(root: &Path, files: &[(&str, impl AsRef<[u8]>)]) {
     }
 }
 
-/// A JSON merge patch.
-pub fn merge(base: &mut Value, patch: &Value) {
-    let (Some(fields), Some(patch)) = (base.as_object_mut(), patch.as_object()) else { return *base = patch.clone() };
-    for (key, value) in patch {
-        if value.is_null() {
-            fields.remove(key);
-        } else {
-            merge(fields.entry(key).or_insert(Value::Null), value);
-        }
-    }
-}
-
 #[track_caller]
 pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {

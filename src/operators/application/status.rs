@@ -3,11 +3,13 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::gate::{NAME_PREFIX, Source};
+use crate::gate::{NAME_PREFIX, Source, Span};
 use crate::health::{Condition, conditions};
 use crate::json::{self, items, text, without_empties};
 
 const NAMED_RESOURCES: usize = 3;
+/// Argo CD compares an app once more within this time after its sync.
+const AFTER_A_SYNC: Span = Span::seconds(20);
 
 pub struct App<'a>(pub &'a Value);
 
@@ -126,6 +128,19 @@ impl<'a> App<'a> {
         !self.awaits_refresh()
             && tried_revisions.is_none_or(|tried| tried == revisions(&self.0["status"]["sync"]))
             && tried_sources.is_none_or(|tried| tried == self.sources())
+    }
+
+    /// Argo CD 3 calls a CRD Degraded until it is established, and does not look again when it is.
+    pub fn may_have_caught_a_new_crd(&self) -> bool {
+        let resources = items(self.0, &["status", "resources"]);
+        let is_crd = |resource: &Value| resource["kind"] == "CustomResourceDefinition";
+        let has_other_cause =
+            resources.iter().any(|resource| !is_crd(resource) && resource["health"]["status"] == "Degraded");
+        let degraded = json::time(self.0, &["status", "health", "lastTransitionTime"]);
+        let is_from_the_sync = self
+            .finished_at()
+            .is_some_and(|finished| self.reconciled_at().max(degraded) <= Some(AFTER_A_SYNC.after(finished)));
+        resources.iter().any(is_crd) && !has_other_cause && is_from_the_sync
     }
 
     pub fn unwell_resources(&self) -> String {

@@ -165,3 +165,23 @@ fn situation_5_a_set_needs_apps_that_all_pass_and_carry_its_stamp() {
     stage.conditions(SET, "ErrorOccurred=True/RenderFailed").blocks(Failing, "RenderFailed");
     Stage::new("{kind: ApplicationSet, name: all, minCount: 0}").conditions(SET, "ResourcesUpToDate=True").passes();
 }
+
+#[test]
+fn degraded_as_a_crd_was_applied_is_a_failure_only_once_argo_cd_has_looked_again() {
+    let degraded = |kind: &str| {
+        let mut stage = app("");
+        stage.status(
+            APP,
+            &format!(
+                "health: {{status: Degraded}}, resources: [{{kind: {kind}}}], operationState: {{finishedAt: '{}'}}",
+                at(-62)
+            ),
+        );
+        stage
+    };
+    degraded("Deployment").blocks(Failing, "is Degraded");
+    degraded("CustomResourceDefinition").waits("has not been looked at since");
+    degraded("CustomResourceDefinition")
+        .status(APP, &format!("reconciledAt: '{}'", at(0)))
+        .blocks(Failing, "is Degraded");
+}

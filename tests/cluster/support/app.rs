@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Test, api, merge, until, yaml};
+use super::manifests::merge;
+use super::{Test, api, until, yaml};
 
 pub struct App<'a> {
     test: &'a Test,
@@ -101,6 +102,16 @@ impl App<'_> {
             .filter_map(|said| said["message"].as_str())
             .collect::<Vec<_>>()
             .join("\n")
+    }
+
+    /// What the repo-server renders, with the app's own name replaced by `APP`.
+    #[track_caller]
+    pub fn manifests(&self) -> Vec<Value> {
+        let ask = || Some(api::argocd("GET", &format!("applications/{}/manifests", self.name), &Value::Null));
+        let (status, reply) = until("Argo CD to know the app", || ask().filter(|(status, _)| *status != 403));
+        assert_eq!(status, 200, "{}: {reply}", self.name);
+        let parse = |text: &Value| serde_json::from_str(&text.as_str().unwrap().replace(&self.name, "APP")).unwrap();
+        reply["manifests"].as_array().into_iter().flatten().map(parse).collect()
     }
 
     pub fn terminate(&self) {

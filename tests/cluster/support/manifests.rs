@@ -2,11 +2,23 @@
 
 use serde_json::{Value, json};
 
-use super::{Test, merge, yaml};
+use super::{Test, yaml};
 
 pub const AUTOMATED: &str = "syncPolicy: {automated: {}, retry: {limit: 1, backoff: {duration: 1s}}}";
 pub const CHILDREN: &str = "wait-for: children";
 pub const READY: &str = "{observedGeneration: 1, phase: Ready}";
+
+/// A JSON merge patch.
+pub fn merge(base: &mut Value, patch: &Value) {
+    let (Some(fields), Some(patch)) = (base.as_object_mut(), patch.as_object()) else { return *base = patch.clone() };
+    for (key, value) in patch {
+        if value.is_null() {
+            fields.remove(key);
+        } else {
+            merge(fields.entry(key).or_insert(Value::Null), value);
+        }
+    }
+}
 
 /// `ours` are annotations, without their `wavegate.io/`.
 pub fn in_wave(mut object: Value, wave: i32, ours: &str) -> String {

@@ -1,0 +1,56 @@
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: cert-manager
+  namespace: argocd
+  annotations:
+    argocd.argoproj.io/sync-wave: "0"
+spec:
+  project: default
+  source:
+    repoURL: https://git.example.com/platform.git
+    targetRevision: v1.0.0
+    path: cert-manager
+  destination: {server: https://kubernetes.default.svc, namespace: cert-manager}
+  syncPolicy:
+    automated: {}
+    syncOptions: [CreateNamespace=true]
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: monitoring
+  namespace: argocd
+  annotations:
+    argocd.argoproj.io/sync-wave: "1"
+    # Its changes wait for a sync window. That is no reason to hold the shop.
+    wavegate.io/on-sync-window: pass
+spec:
+  project: default
+  source:
+    repoURL: https://git.example.com/platform.git
+    targetRevision: v1.0.0
+    path: monitoring
+  destination: {server: https://kubernetes.default.svc, namespace: monitoring}
+  syncPolicy:
+    automated: {}
+    syncOptions: [CreateNamespace=true]
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: shop
+  namespace: argocd
+  annotations:
+    argocd.argoproj.io/sync-wave: "2"
+    wavegate.io/wait-for: none
+spec:
+  project: default
+  source:
+    repoURL: https://git.example.com/platform.git
+    targetRevision: v1.0.0
+    path: shop
+  destination: {server: https://kubernetes.default.svc, namespace: shop}
+  syncPolicy:
+    automated: {}
+    syncOptions: [CreateNamespace=true]

@@ -1,0 +1,2 @@
+strimziVersion: 0.47.0
+brokers: 3

@@ -1,0 +1,127 @@
+//! Bad input: file, line and remedy, and no manifest.
+
+use crate::support::{CHILDREN, Repo, filter, object, run};
+
+#[test]
+fn bad_annotations() {
+    for (line, expected) in [
+        ("wavegate.io/wait-fro: children", "did you mean `wavegate.io/wait-for`?"),
+        ("wavegte.io/wait-for: children", "did you mean `wavegate.io/wait-for`?"),
+        ("argocd.argoproj.io/sync-wave-add-childern: 'true'", "sync-wave-add-children"),
+        ("wavegate.io/wait-for: childrn", "did you mean `children`?"),
+        ("wavegate.io/wait-for: ''", "is empty"),
+        ("wavegate.io/wait-for: kafka/main", "kafka.kafka.strimzi.io"),
+        ("wavegate.io/wait-for: '{kind: Pod, selectr: a=b}'", "did you mean `selector`?"),
+        ("wavegate.io/wait-for: '{kind: Pod, until: helthy}'", "did you mean `healthy`?"),
+        ("wavegate.io/wait-for: '{kind: Pod, ready: self.status.phase = 1}'", "not valid CEL"),
+        ("wavegate.io/wait-for: '{kind: Pod, ready: slef.status.ready}'", "not valid CEL"),
+        ("wavegate.io/wait-for: '{kind: Secret}'", "only by name"),
+        ("wavegate.io/wait-for: '{children: {}, placeholder: true, onTimeout: continue}'", "remove one"),
+        ("wavegate.io/wait-for: application/shop", "its own sync"),
+        ("wavegate.io/requires: children", "use `wait-for`"),
+        ("wavegate.io/timeout: 5 minutes", "no length of time"),
+        ("wavegate.io/on-timeout: contine", "did you mean `continue`?"),
+        ("wavegate.io/open: now", "does not belong in Git"),
+    ] {
+        Repo::of(&[object("ConfigMap", "fine", &[]), object("Widget", "main", &[line])], "")
+            .render()
+            .refuses(&["app/all.yaml:12", expected]);
+    }
+}
+
+#[test]
+fn bad_settings() {
+    for (line, expected) in [
+        ("require: [application/a]", "did you mean `requires`?"),
+        ("defaults: {timout: 5m}", "did you mean `timeout`?"),
+        ("auto: maybe", "no boolean"),
+        ("waveOffset: 1.5", "not a whole number"),
+        ("rules: [{match: {kind: Wigdet}, waitFor: children}]", "the nearest is Widget/main"),
+        ("gates: [{wave: 1}]", "waits for nothing"),
+        ("gates: [{phase: Presync, waitFor: pod/a}]", "did you mean `PreSync`?"),
+        ("gates: [{phase: PreSync, waitFor: pod/a, placeholder: true}]", "cannot stand in the PreSync phase"),
+        ("gates: [{waitFor: children}]", "stands on none"),
+        ("gateNamespace: My Team", "no Kubernetes name"),
+        ("pod: {tolerations: []}", "unknown field `tolerations`"),
+        ("helm: {valuesFiles: [a.yaml]}", "did you mean `valueFiles`?"),
+    ] {
+        Repo::of(&[object("Widget", "main", &[])], &format!("name: a\n{line}\n")).render().refuses(&[
+            "app/.wavegate.yaml:2",
+            line,
+            expected,
+        ]);
+    }
+    Repo::of(&[], "")
+        .render_with(&[("timeOut", "5m")])
+        .refuses(&["plugin parameter `timeOut`", "did you mean `timeout`?"]);
+    Repo::new(&[(".wavegate.yml", "auto: true")]).render().refuses(&["rename the file to .wavegate.yaml"]);
+}
+
+#[test]
+fn certain_deadlocks() {
+    let later = |kind, name| [object("Widget", "main", &[CHILDREN]), object(kind, name, &["wave: '1'"])];
+    for (kind, settings) in [
+        ("Deployment", "gates: [{waitFor: deployment/late}]"),
+        ("ServiceAccount", "serviceAccount: late"),
+        ("Secret", "imagePullSecrets: [late]"),
+    ] {
+        Repo::of(&later(kind, "late"), settings).render().refuses(&[
+            "deadlock",
+            &format!("{kind}/late"),
+            "Sync wave 1",
+        ]);
+        assert_eq!(Repo::of(&later(kind, "other"), settings).render().code, 0);
+    }
+}
+
+#[test]
+fn a_gate_needs_a_namespace() {
+    Repo::of(&[object("Widget", "main", &[CHILDREN])], "")
+        .with("ARGOCD_APP_NAMESPACE", "")
+        .render()
+        .refuses(&["all.yaml:6", "gateNamespace"]);
+}
+
+#[test]
+fn a_foreign_unquoted_annotation_would_drop_the_wave() {
+    filter(object("Widget", "main", &[CHILDREN, "example.com/scrape: true"]))
+        .refuses(&["stdin:7", "put its value in quotes"]);
+}
+
+#[test]
+fn situation_20_broken_or_empty_input() {
+    filter(object("ConfigMap", "fine", &[]) + "kind: ConfigMap\ndata: [a\nb: c\n").refuses(&["stdin:9"]);
+    for empty in ["", "\n", "# nothing\n---\n"] {
+        filter(empty).refuses(&["holds no manifest"]);
+    }
+    run(&mut Repo::of(&[], "").command(&["render", "absent"], &[]), "").refuses(&["cannot read absent"]);
+}
+
+#[test]
+fn a_secrets_data_is_never_shown() {
+    for text in [
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: \"hunter2\n",
+        "stringData:\n  password: hunter2: x\napiVersion: v1\nkind: Secret\nmetadata: {name: a}\n",
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: *hunter2\n",
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: !!int hunter2\n",
+        r#"{"apiVersion": "v1", "kind": "Secret", "stringData": {"password": "hunter2"}, "metadata": {"name": "a", "annotations": {"wavegate.io/wait": "x"}}}"#,
+        "metadata: {name: a}\nstringData: {password: hunter2}\n",
+    ] {
+        assert!(!filter(text).refuses(&["stdin:"]).contains("hunter2"), "{text}");
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let manifest = |data: String| format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\n{data}\n");
+    let level = |level: u32| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9));
+    let aliases = "a0: &a0 [x]\n".to_owned() + &(1..30).map(level).collect::<String>();
+    for (data, expected) in [
+        (aliases.clone(), "alias"),
+        (format!("a: {}", "[".repeat(100_000)), "deep"),
+        (format!("a: {}", "x".repeat(17 << 20)), "too large"),
+    ] {
+        Repo::of(&[manifest(data)], "").render().refuses(&["all.yaml:", expected]);
+    }
+    Repo::of(&[], &aliases).render().refuses(&[".wavegate.yaml:", "alias"]);
+}

@@ -1,0 +1,13 @@
+//! Tests of the built command, with real Helm, Kustomize, kubectl and argocd but no cluster.
+
+mod errors;
+mod files;
+mod gates;
+mod health;
+mod plan;
+mod round_trip;
+mod serve;
+mod settings;
+mod support;
+mod tools;
+mod wait;

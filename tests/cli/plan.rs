@@ -1,0 +1,84 @@
+//! `plan`.
+
+use crate::support::{CHILDREN, Repo, assert_has, object, run, write_files, yaml};
+
+fn operator() -> [String; 2] {
+    [object("Subscription", "op", &[CHILDREN]), object("Widget", "main", &["wave: '1'"])]
+}
+
+fn warnings(repo: &Repo, extra: &[&str]) -> Vec<String> {
+    let planned = run(&mut repo.command(&[&["plan", "--strict", "-o", "json"], extra].concat(), &[]), "");
+    let codes: Vec<_> = yaml(&planned.out)["warnings"]
+        .as_array()
+        .expect(&planned.err)
+        .iter()
+        .map(|warning| warning["code"].as_str().unwrap().into())
+        .collect();
+    assert_eq!(planned.code, i32::from(!codes.is_empty()));
+    codes
+}
+
+#[test]
+fn it_shows_waves_grants_and_a_picture() {
+    let repo = Repo::of(&operator(), "serviceAccount: reader");
+    let plan = |format| run(&mut repo.command(&["plan", "-o", format], &[]), "").text();
+    assert_has(
+        &plan("table"),
+        &[
+            "waits for children of Subscription/prod/op [timeout 20m]",
+            "batch/Job",
+            "you must grant ServiceAccount prod/reader",
+            "clusterserviceversions",
+        ],
+    );
+    assert_has(&plan("mermaid"), &["flowchart TD", "n1{{\"Gate in Sync wave 0", "n1 --> n2"]);
+    assert_eq!(yaml(&plan("json"))["waves"][1], yaml("{phase: Sync, wave: 1, objects: [Widget/main], gate: null}"));
+    assert!(warnings(&repo, &[]).is_empty());
+}
+
+#[test]
+fn it_warns_of_each_limit_that_a_source_shows() {
+    let ([gated, later], last) = (operator(), object("ConfigMap", "last", &["wave: '9'"]));
+    let follower = object("Application", "child", &["wave: '1'", "wavegate.io/wait-for: none"])
+        .replace("---", "spec: {source: {targetRevision: main}, syncPolicy: {automated: {}}}\n---");
+    for (code, manifests, settings) in [
+        ("ungated-parent", vec![object("Subscription", "op", &[]), later.clone()], ""),
+        ("unquoted-annotation", vec![object("ConfigMap", "a", &["wave: 1"])], ""),
+        ("unused-option", vec![object("ConfigMap", "a", &["wavegate.io/timeout: 5m"])], ""),
+        ("no-timeout", operator().into(), "defaults: {timeout: never}"),
+        ("argocd-also-waits", operator().into(), "defaults: {onTimeout: continue}"),
+        ("selects-later-object", vec![last.clone()], "gates: [{waitFor: {kind: ConfigMap}}]"),
+        ("same-wave", vec![gated.clone(), object("Widget", "main", &[]), last], ""),
+        ("child-auto-syncs", vec![gated.clone(), follower], ""),
+        ("no-fingerprints", vec![], "gates: [{waitFor: pod/a}]"),
+        ("last-wave", vec![gated], ""),
+        ("shared-gate-namespace", operator().into(), "gateNamespace: ops"),
+    ] {
+        assert_eq!(warnings(&Repo::of(&manifests, settings), &[]), [code]);
+    }
+}
+
+#[test]
+fn it_takes_settings_and_warnings_from_an_application() {
+    let repo = Repo::of(&operator(), "");
+    let plugin = "source: {plugin: {name: wavegate}}";
+    for (code, spec) in [
+        ("plugin-not-named", "source: {path: app}".to_owned()),
+        ("native-block", "source: {plugin: {name: wavegate}, directory: {recurse: true}}".into()),
+        ("no-timeout", "source: {plugin: {name: wavegate, parameters: [{name: timeout, string: never}]}}".into()),
+        ("self-heal", format!("{plugin}, syncPolicy: {{automated: {{selfHeal: true}}}}")),
+        ("retry-spent", format!("{plugin}, syncPolicy: {{retry: {{limit: 1}}}}")),
+        ("replace", format!("{plugin}, syncPolicy: {{syncOptions: [Replace=true]}}")),
+    ] {
+        write_files(
+            &repo.path(".."),
+            &[(
+                "shop.yaml",
+                format!(
+                    "kind: Application\nmetadata: {{name: shop}}\nspec: {{destination: {{namespace: prod}}, {spec}}}"
+                ),
+            )],
+        );
+        assert_eq!(warnings(&repo, &["--application", "../shop.yaml"]), [code]);
+    }
+}

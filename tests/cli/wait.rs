@@ -1,0 +1,130 @@
+//! `wait` as a command, and under replies that only a fake server gives.
+
+use serde_json::json;
+
+use crate::support::fake::Fake;
+use crate::support::process::Process;
+use crate::support::{assert_has, run, until, wavegate, yaml};
+
+const WAIT: &str = "wait widget.example.com/main";
+
+fn waiting(arguments: &str) -> (Fake, Process) {
+    let fake = Fake::start();
+    fake.state().store("main", "Creating");
+    let mut gate = Process::against(&fake, format!("{WAIT} {arguments}").trim());
+    gate.says("phase is Creating");
+    await_watch(&fake);
+    (fake, gate)
+}
+
+pub fn await_watch(fake: &Fake) {
+    until("a watch", || (!fake.state().watches.is_empty()).then_some(()));
+}
+
+#[test]
+fn it_follows_changes_without_a_further_request_and_opens() {
+    let (fake, mut gate) = waiting("-o json");
+    let before = fake.state().requests.len();
+    for phase in ["Starting", "Warming"] {
+        fake.state().set("main", phase);
+        gate.says(phase);
+    }
+    fake.state().set("main", "Ready");
+    let report = yaml(&gate.finish().text());
+    assert_eq!((&report["state"], &report["expectations"][0]["matches"]), (&json!("open"), &json!(["Widget/main"])));
+    assert_eq!((before, fake.state().requests.len()), (4, 4));
+}
+
+#[test]
+fn exit_codes_tell_the_endings_apart() {
+    let fake = Fake::start();
+    fake.state().store("main", "Failed");
+    for (arguments, code, text) in [
+        ("--grace 0", 3, "failed after"),
+        ("--timeout 1", 4, "timed out after"),
+        ("--timeout 1 --on-timeout continue", 0, "still not ready"),
+        ("--until exists", 0, "open"),
+        ("--until synced", 2, "only Applications"),
+        ("--timeout soon", 2, "no length of time"),
+        ("--context absent", 1, "cannot find a cluster"),
+    ] {
+        let ended = Process::against(&fake, &format!("{WAIT} {arguments}")).finish();
+        assert_eq!((ended.code, ended.out.as_str()), (code, ""), "{arguments}: {}", ended.err);
+        assert_has(&ended.err, &[text]);
+    }
+    assert_eq!(run(wavegate().arg("wait"), "").code, 2);
+}
+
+#[test]
+fn a_signal_never_exits_0() {
+    for (signal, code) in [("TERM", 143), ("INT", 130)] {
+        let (_fake, gate) = waiting("");
+        gate.signal(signal);
+        assert_eq!(gate.finish().code, code);
+    }
+}
+
+#[test]
+fn an_expired_watch_leads_to_a_new_list() {
+    let (fake, mut gate) = waiting("");
+    let expire = |phase| {
+        await_watch(&fake);
+        let mut state = fake.state();
+        state.store("main", phase);
+        state.send(&json!({"type": "ERROR", "object": {"code": 410, "message": "too old resource version"}}));
+        state.watches.clear();
+    };
+    expire("Missed");
+    gate.says("phase is Missed");
+    expire("Ready");
+    assert_eq!(gate.finish().code, 0);
+}
+
+#[test]
+fn throttling_and_server_errors_are_waited_out() {
+    let fake = Fake::start();
+    fake.state().store("main", "Creating");
+    fake.state().faults.extend([429, 500, 503]);
+    let mut gate = Process::against(&fake, WAIT);
+    for text in ["429", "500", "503", "phase is Creating"] {
+        gate.says(text);
+    }
+    await_watch(&fake);
+    fake.state().set("main", "Ready");
+    assert_eq!(gate.finish().code, 0);
+}
+
+#[test]
+fn an_empty_answer_is_never_assumed_from_an_error() {
+    let fake = Fake::start();
+    fake.state().faults.extend([500; 1000]);
+    let ended = Process::against(&fake, &format!("{WAIT} --until deleted --timeout 2")).finish();
+    assert_eq!(ended.code, 4, "{}", ended.err);
+    fake.state().faults.clear();
+    assert_eq!(Process::against(&fake, &format!("{WAIT} --until deleted")).finish().code, 0);
+}
+
+#[test]
+fn forbidden_names_the_verb_the_resource_and_the_remedy() {
+    let fake = Fake::start();
+    fake.state().faults.extend([403; 1000]);
+    let ended = Process::against(&fake, &format!("{WAIT} --timeout 2 --on-timeout continue")).finish();
+    assert_eq!(ended.code, 1);
+    assert_has(&ended.err, &["Forbidden to list widgets.example.com in namespace prod", "Grant this account"]);
+}
+
+#[test]
+fn situation_6_a_cluster_without_applications_points_to_argocd() {
+    let ended = Process::against(&Fake::start(), "wait application/child").finish();
+    assert_eq!(ended.code, 1);
+    assert_has(&ended.err, &["does not serve Argo CD's kinds", "set `argocd`"]);
+}
+
+#[test]
+fn a_token_that_the_server_repeats_is_not_shown() {
+    let fake = Fake::start();
+    let arguments = ["wait", "application/child", "--timeout=2", "-o=json", "--argocd-server", &fake.url];
+    let ended = run(wavegate().args(arguments).env("ARGOCD_AUTH_TOKEN", "private-value"), "");
+    assert_has(&ended.err, &["Bearer [token]"]);
+    assert!(ended.code == 4 && !(ended.out + &ended.err).contains("private-value"));
+}
