@@ -33,6 +33,9 @@ mod world;
 mod cli;
 mod install;
 
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
 #[cfg(test)]
 mod testing;
 

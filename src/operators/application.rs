@@ -1,6 +1,6 @@
 //! A child Application. Its health alone says little: it is Healthy while unsynced, in error, or stale.
 
-mod cron;
+pub mod cron;
 mod resources;
 mod status;
 mod windows;

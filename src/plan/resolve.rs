@@ -58,13 +58,11 @@ impl Scope<'_> {
         let defines = |definition: &&Definition| {
             definition.kind.group == kind.group && definition.spellings.contains(&kind.kind.to_lowercase())
         };
-        match self.definitions.iter().find(defines) {
-            Some(definition) => (definition.kind.clone(), Some(definition.is_cluster_scoped)),
-            None => {
-                let is_cluster_scoped = kinds::find(Some(&kind.group), &kind.kind).map(|_| kind.is_cluster_scoped());
-                (kind, is_cluster_scoped)
-            }
+        if let Some(definition) = self.definitions.iter().find(defines) {
+            return (definition.kind.clone(), Some(definition.is_cluster_scoped));
         }
+        let is_cluster_scoped = kinds::find(Some(&kind.group), &kind.kind).map(|_| kind.is_cluster_scoped());
+        (kind, is_cluster_scoped)
     }
 
     fn own_namespace(&self) -> Option<&str> {

@@ -27,6 +27,9 @@ const PASSED_ON: &[&str] = &[
     "HELM_PLUGINS",
     "HELM_REGISTRY_CONFIG",
     "DOCKER_CONFIG",
+    // With these and a mounted token, Helm takes the pod's namespace as its default, as it does natively.
+    "KUBERNETES_SERVICE_HOST",
+    "KUBERNETES_SERVICE_PORT",
     "ARGOCD_ASK_PASS_SOCK",
     "ARGOCD_BINARY_NAME",
     "ARGOCD_GIT_ASKPASS_NONCE",

@@ -30,17 +30,23 @@ fn every_source_renders_as_it_does_natively() {
     let mut differences = Vec::new();
     for (index, source) in sources.as_array().unwrap().iter().enumerate() {
         let blocks = source.as_object().unwrap().iter().filter(|(field, _)| *field != "path");
-        let parameters: Value = blocks
-            .map(|(name, block)| json!({"name": name, "string": serde_yaml::to_string(block).unwrap()}))
-            .collect();
+        let parameters: Value =
+            blocks.map(|(name, block)| json!({"name": name, "string": block.to_string()})).collect();
         let mut native = source.clone();
         native["plugin"] = Value::Null;
         let expected = rendered(&t, &format!("{index}n"), &native);
         assert!(!expected.is_empty(), "{source}");
-        let found = rendered(&t, &format!("{index}p"), &json!({"path": source["path"], "plugin": {"parameters": parameters}}));
+        let found =
+            rendered(&t, &format!("{index}p"), &json!({"path": source["path"], "plugin": {"parameters": parameters}}));
         if found != expected {
-            let only_in = |all: &[Value], other: &[Value]| all.iter().filter(|one| !other.contains(one)).cloned().collect::<Value>();
-            differences.push(format!("{source}\n  native: {}\n  plugin: {}", only_in(&expected, &found), only_in(&found, &expected)));
+            let only_in = |all: &[Value], other: &[Value]| {
+                all.iter().filter(|one| !other.contains(one)).cloned().collect::<Value>()
+            };
+            differences.push(format!(
+                "{source}\n  native: {}\n  plugin: {}",
+                only_in(&expected, &found),
+                only_in(&found, &expected)
+            ));
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));

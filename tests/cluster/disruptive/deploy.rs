@@ -92,7 +92,7 @@ fn open_by_the_action(t: &Test) {
         api::argocd("GET", &url, &Value::Null).1["actions"]
             .as_array()?
             .iter()
-            .find(|action| action["name"] == "open-gate" && action["disabled"] == false)
+            .find(|action| action["name"] == "open-gate" && action["disabled"] != true)
             .map(drop)
     });
     let (status, reply) = api::argocd("POST", &url, &json!("open-gate"));

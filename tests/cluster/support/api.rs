@@ -67,8 +67,8 @@ pub fn list(path: &str) -> Vec<Value> {
 }
 
 #[track_caller]
-pub fn patch(path: &str, patch: &Value) {
-    let (status, body) = call("PATCH", path, "application/merge-patch+json", patch);
+pub fn patch(path: &str, changes: &Value) {
+    let (status, body) = call("PATCH", path, "application/merge-patch+json", changes);
     assert_eq!(status, 200, "{path}: {body}");
 }
 

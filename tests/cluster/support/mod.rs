@@ -3,7 +3,7 @@
 pub mod api;
 mod app;
 pub mod manifests;
-#[path = "../support/text.rs"]
+#[path = "../../support/text.rs"]
 mod text;
 
 use std::path::PathBuf;
