@@ -11,13 +11,19 @@ use crate::plan::{Scope, resolve};
 /// What is read is written so that it reads the same, whether as it was or afresh.
 pub fn manifests(bytes: &[u8]) {
     let read = |bytes: Vec<u8>| manifest::read("fuzz", manifest::decode("fuzz", bytes)?);
-    let values =
-        |documents: &[Document]| documents.iter().map(|document| document.value().into_owned()).collect::<Vec<_>>();
+    let values = |documents: &[Document]| {
+        documents.iter().map(|document| document.value().expect("it was read whole").into_owned()).collect::<Vec<_>>()
+    };
     let documents = match read(bytes.to_vec()) {
         Ok(documents) => documents,
         Err(error) => return assert!(!error.to_string().is_empty()),
     };
     let expected = values(&documents);
+    let heads = |documents: &[Document]| {
+        documents.iter().map(|one| format!("{} {} {:?}", one.kind, one.name, one.annotations())).collect::<Vec<_>>()
+    };
+    let skimmed = manifest::decode("fuzz", bytes.to_vec()).and_then(|text| manifest::read_tool_output("fuzz", text));
+    assert_eq!(skimmed.map(|skimmed| heads(&skimmed)), Ok(heads(&documents)));
     let afresh = expected
         .iter()
         .filter(|value| !crate::json::text(value, &["kind"]).is_empty())
@@ -74,8 +80,7 @@ mod tests {
 
     use super::*;
 
-    const MANIFEST: &str =
-        r#"kind: A\n(a: |b:\n  |- |items: |\n|  |&x |\*x|<<: |[\[\]{},'"|>#?!:-]|---|\.\.\.|0x1|on|é){0,14}"#;
+    const MANIFEST: &str = r#"kind: A\n(a: |\nspec:|\nmetadata: \{name: a\}|b:\n  |- |items: |\n|  |&x |\*x|<<: |[\[\]{},'"|>#?!:-]|---|\.\.\.|0x1|on|é){0,14}"#;
     const EXPECTATION: &str = r"\{kind: (Pod|app|sub|a\.b)(, (name|until|ready|selector|timeout|minCount|children|minVersion): (a|1|a=b|self\.a|\{\}|\[\]|exists|'[-a1.(é ]{0,4}')){0,3}\}";
 
     proptest! {

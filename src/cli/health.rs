@@ -35,7 +35,7 @@ impl Health {
         let mut checks = Checks::new(Install::from_environment()?.scripts()?);
         print(|out| {
             documents.iter().try_for_each(|document| {
-                let object = document.value();
+                let object = document.value().map_err(std::io::Error::other)?;
                 let health = judge::offline(&mut checks, &object, Timestamp::now());
                 let (group, kind, name) = (document.group(), &document.kind, &document.name);
                 let (status, message, namespace) = (health.status, &health.message, json::namespace(&object));

@@ -26,7 +26,7 @@ pub fn read(file: &str, documents: &[Document], base: App) -> Result<(App, Value
             .at(Place::line(file, 1, 1))
     };
     let document = documents.iter().find(|document| document.kind == "Application").ok_or_else(missing)?;
-    let application = document.value().into_owned();
+    let application = document.value()?.into_owned();
     let sources = sources(&application);
     let source = sources.iter().find(|source| names_the_plugin(source)).unwrap_or(&sources[0]);
     let given =

@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::load::{Copied, load};
+use super::load::{Copied, diagnose, load};
 use super::locate::{locate, scalar_text};
-use crate::diagnostic::Place;
+use crate::diagnostic::{Place, Result};
 use crate::json;
 
 /// The text between two `---` lines. It holds one object, or a List of them.
@@ -100,13 +100,14 @@ impl Document {
         self.annotations.iter().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
-    /// Parses the text again, unless the body was kept.
-    pub fn value(&self) -> Cow<'_, Value> {
-        if let Some(body) = &self.body {
-            return Cow::Borrowed(body);
+    /// Parses the text again, unless the body was kept. It can fail only where just the head was parsed before.
+    pub fn value(&self) -> Result<Cow<'_, Value>> {
+        match (&self.body, &self.chunk) {
+            (None, Some(chunk)) => load(chunk.text(), &mut Copied::default())
+                .map(Cow::Owned)
+                .map_err(|fault| diagnose(&chunk.file, chunk.first_line, chunk.text(), fault)),
+            (body, _) => Ok(body.as_deref().map(Cow::Borrowed).unwrap_or_default()),
         }
-        let text = self.chunk.as_ref().map_or("", |chunk| chunk.text());
-        Cow::Owned(load(text, &mut Copied::default()).expect("this text was loaded once already"))
     }
 
     pub fn set_value(&mut self, value: Value) {

@@ -43,6 +43,19 @@ pub fn load(text: &str, copied: &mut Copied) -> Result<Value, Fault> {
     }
 }
 
+/// A valid manifest without its last field, where that is its bulk and cannot change what the rest means.
+pub fn load_head(text: &str, copied: &mut Copied) -> Option<Value> {
+    let is_continuation = |line: &&str| line.starts_with([' ', '#', '\n']) || line.starts_with("- ");
+    let continued: usize = text.split_inclusive('\n').rev().take_while(is_continuation).map(str::len).sum();
+    let (head, tail) = text.split_at(text[..text.len() - continued].trim_end_matches('\n').rfind('\n')? + 1);
+    let is_bulk = ["spec:", "data:", "rules:", "webhooks:"].iter().any(|field| tail.starts_with(field));
+    // YAML has line breaks that we did not split at.
+    if !is_bulk || ["\r", "\u{85}", "\u{2028}", "\u{2029}"].iter().any(|line_break| tail.contains(line_break)) {
+        return None;
+    }
+    load(head, copied).ok().filter(|head| head["kind"].is_string() && head.get("items").is_none())
+}
+
 /// Go reads `\'` in double quotes as `'`. Our parser refuses it, and so tells us where each one is.
 fn without_escaped_apostrophes(text: &str, mut fault: Fault) -> Result<String, Fault> {
     const MAX_REPARSED_BYTES: usize = 16 << 20;

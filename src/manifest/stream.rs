@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::document::{Chunk, Document};
-use super::load::{Copied, diagnose, load};
+use super::load::{Copied, diagnose, load, load_head};
 use super::locate::{locate, place};
 use super::write::to_yaml;
 use crate::diagnostic::{Diagnostic, Place, Result};
@@ -25,9 +25,15 @@ pub fn read(file: &str, text: String) -> Result<Vec<Document>> {
     reader.all().map(|()| reader.documents)
 }
 
-/// As `read`, but places are given in the template that each document's `# Source:` comment names.
+/// As `read`, for what a tool has already parsed. Of most documents, only the head is parsed again.
+pub fn read_tool_output(file: &str, text: String) -> Result<Vec<Document>> {
+    let mut reader = Reader { is_checked: true, ..Reader::new(file, text) };
+    reader.all().map(|()| reader.documents)
+}
+
+/// As `read_tool_output`, but places are given in the template that each document's `# Source:` comment names.
 pub fn read_helm_output(text: String) -> Result<Vec<Document>> {
-    let mut reader = Reader { follows_source_comments: true, ..Reader::new("helm template", text) };
+    let mut reader = Reader { follows_source_comments: true, is_checked: true, ..Reader::new("helm template", text) };
     reader.all().map(|()| reader.documents)
 }
 
@@ -66,7 +72,7 @@ pub fn write(documents: &[Document], out: &mut impl io::Write) -> io::Result<()>
             continue;
         }
         for document in group {
-            let value = document.value();
+            let value = document.value().map_err(io::Error::other)?;
             // Argo CD unpacks one level of `items`; this object's own must not be that level.
             let list =
                 value["items"].is_array().then(|| json!({"apiVersion": "v1", "kind": "List", "items": [*value]}));
@@ -84,6 +90,8 @@ struct Reader {
     copied: Copied,
     is_past_limit: bool,
     follows_source_comments: bool,
+    /// The text is known to be valid YAML.
+    is_checked: bool,
 }
 
 impl Reader {
@@ -102,6 +110,7 @@ impl Reader {
             copied,
             is_past_limit: false,
             follows_source_comments: false,
+            is_checked: false,
         }
     }
 
@@ -180,7 +189,8 @@ impl Reader {
             self.file = template.map_or("helm template".into(), |template| format!("{template} (as rendered)").into());
             first_line = if template.is_some() { 0 } else { first_line };
         }
-        match load(text, &mut self.copied) {
+        let head = self.is_checked.then(|| load_head(text, &mut self.copied)).flatten();
+        match head.map_or_else(|| load(text, &mut self.copied), Ok) {
             Ok(Value::Null) => Ok(()),
             Ok(value) => self.add(value, range, first_line, false),
             Err(fault) => {

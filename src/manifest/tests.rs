@@ -128,7 +128,7 @@ proptest! {
     fn written_values_read_back(value in any_value()) {
         let object = json!({"kind": "A", "spec": value});
         let documents = read("a", written(&[Document::generated(object.clone())])).unwrap();
-        prop_assert_eq!(&*documents[0].value(), &object);
+        prop_assert_eq!(&*documents[0].value().unwrap(), &object);
     }
 
     #[test]

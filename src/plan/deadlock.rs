@@ -54,9 +54,9 @@ fn check_entry(entry: &Entry, gate: &Gate, objects: &Objects, inputs: &Inputs<'_
     }
     // A node pool gets its pods only once its Kafka exists.
     let pool = objects
-        .users()
+        .selected(target)
         .map(|(_, object)| object)
-        .find(|object| expectation.children.is_some() && object.document.kind == "KafkaNodePool" && object.is(target));
+        .find(|object| expectation.children.is_some() && object.document.kind == "KafkaNodePool");
     let kafka = pool.and_then(|pool| pool.document.label("strimzi.io/cluster"));
     let kafka = kafka.map(|name| Target {
         kind: Kind::new(&target.kind.group, "Kafka"),
@@ -99,9 +99,9 @@ fn equipment<'a>(gate: &'a Gate, inputs: &'a Inputs<'_>) -> impl Iterator<Item =
 
 /// The first object of the source that `target` selects, if all of them come after the gate.
 fn applied_later<'a>(target: &Target, gate: &Gate, objects: &'a Objects) -> Option<(&'a Object, Position)> {
-    let selected = objects.users().map(|(_, object)| object).filter(|object| object.is(target));
-    let first = selected
-        .filter_map(|object| Some((object, applied_at(object, gate, objects)?)))
+    let first = objects
+        .selected(target)
+        .filter_map(|(_, object)| Some((object, applied_at(object, gate, objects)?)))
         .min_by_key(|(_, position)| *position);
     first.filter(|(_, position)| *position > gate.position)
 }
@@ -116,7 +116,7 @@ fn applied_at(object: &Object, gate: &Gate, objects: &Objects) -> Option<Positio
         "Namespace" if object.document.name == gate.namespace => Some(gate.position),
         "Namespace" => first_user(&|user| user.namespace == object.document.name),
         "CustomResourceDefinition" => {
-            let crd = object.document.value();
+            let crd = object.document.value().ok()?;
             first_user(&|user| user.kind() == (text(&crd, &["spec", "group"]), text(&crd, &["spec", "names", "kind"])))
         }
         _ => None,

@@ -45,26 +45,18 @@ fn targets(entry: &Entry) -> impl Iterator<Item = &Target> {
 
 /// By object: who looks at it in its own phase and wave.
 fn watchers(objects: &Objects, gates: &[Gate]) -> BTreeMap<usize, Vec<Watcher>> {
-    let mut by_name = BTreeMap::<&str, Vec<usize>>::new();
-    for (index, object) in objects.users().filter(|(_, object)| !gates.is_empty() && !object.document.name.is_empty()) {
-        by_name.entry(&object.document.name).or_default().push(index);
-    }
     let mut watchers = BTreeMap::<usize, Vec<Watcher>>::new();
     for (gate_index, gate) in gates.iter().enumerate() {
         for (entry_index, entry) in gate.entries.iter().enumerate().filter(|(_, entry)| entry.stamps) {
-            for target in targets(entry) {
-                let candidates: Vec<_> = match &target.name {
-                    Some(name) => by_name.get(name.as_str()).into_iter().flatten().collect(),
-                    None => by_name.values().flatten().collect(),
-                };
-                let is_watched =
-                    |object: &Object| object.is(target) && object.positions().any(|position| position == gate.position);
-                for index in candidates
-                    .into_iter()
-                    .filter(|index| is_watched(&objects.all[**index]) && !opts_out(&objects.all[**index]))
-                {
-                    watchers.entry(*index).or_default().push((gate_index, entry_index));
-                }
+            let is_watched = |object: &Object| {
+                !object.document.name.is_empty()
+                    && !opts_out(object)
+                    && object.positions().any(|position| position == gate.position)
+            };
+            for (index, _) in
+                targets(entry).flat_map(|target| objects.selected(target)).filter(|(_, object)| is_watched(object))
+            {
+                watchers.entry(index).or_default().push((gate_index, entry_index));
             }
         }
     }
@@ -124,7 +116,7 @@ fn edited(object: &Object, may_be_unserved: bool, is_stamped: bool) -> Result<Op
     if changes.is_empty() && !is_stamped {
         return Ok(None);
     }
-    let mut value = document.value().into_owned();
+    let mut value = document.value()?.into_owned();
     json::map_mut(&mut value, &["metadata", "annotations"])
         .extend(changes.into_iter().map(|(key, text)| (key, text.into())));
     Ok(Some(value))

@@ -1,5 +1,7 @@
 //! The objects of a source: when Argo CD applies each, and what each declares.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::resolve::Definition;
@@ -66,12 +68,14 @@ fn is_plural_of(spelled: &Kind, kind: &str) -> bool {
 
 /// Left by an earlier render of ours.
 pub fn is_generated(document: &Document) -> bool {
-    document.label(MANAGED_BY) == Some("wavegate") && document.name.starts_with(NAME_PREFIX)
+    document.name.starts_with(NAME_PREFIX) && document.label(MANAGED_BY) == Some("wavegate")
 }
 
 pub struct Objects {
     pub all: Vec<Object>,
     pub definitions: Vec<Definition>,
+    /// Empty for a source without gates.
+    by_name: HashMap<String, Vec<usize>>,
 }
 
 impl Objects {
@@ -92,13 +96,28 @@ impl Objects {
         }
         let has_gates = declaring.next().is_some() || !settings.gates.is_empty() || !settings.requires.is_empty();
         let definitions = all.iter().filter(|object| has_gates && object.document.kind == "CustomResourceDefinition");
-        let definitions = definitions.map(|object| Definition::read(&object.document.value())).collect();
-        Ok(Self { all, definitions })
+        let definitions =
+            definitions.map(|object| Ok(Definition::read(&*object.document.value()?))).collect::<Result<_>>()?;
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for (index, object) in all.iter().enumerate().filter(|_| has_gates) {
+            by_name.entry(object.document.name.clone()).or_default().push(index);
+        }
+        Ok(Self { all, definitions, by_name })
     }
 
     /// The user's own objects, with their indexes.
     pub fn users(&self) -> impl Iterator<Item = (usize, &Object)> {
         self.all.iter().enumerate().filter(|(_, object)| !is_generated(&object.document))
+    }
+
+    /// The user's objects that `target` selects, ownership aside.
+    pub fn selected<'a>(&'a self, target: &Target) -> impl Iterator<Item = (usize, &'a Object)> {
+        let named = target.name.as_ref().and_then(|name| self.by_name.get(name)).into_iter().flatten().copied();
+        let unnamed = 0..if target.name.is_none() { self.all.len() } else { 0 };
+        named
+            .chain(unnamed)
+            .map(|index| (index, &self.all[index]))
+            .filter(|(_, object)| !is_generated(&object.document) && object.is(target))
     }
 
     pub fn defines(&self, (group, kind): (&str, &str)) -> bool {

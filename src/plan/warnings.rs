@@ -131,8 +131,8 @@ impl Survey<'_> {
                 let has_script = scripts.user.contains_key(&format!("{}/{}", object.kind().0, object.kind().1));
                 let has_check = object.kind() == SUBSCRIPTION
                     || !operators::is_ours_alone(object.kind()) && is_checked_by_argocd(object, scripts);
-                let is_manual =
-                    object.kind() == SUBSCRIPTION && object.document.value()["spec"]["installPlanApproval"] == "Manual";
+                let is_manual = object.kind() == SUBSCRIPTION
+                    && object.document.value().is_ok_and(|value| value["spec"]["installPlanApproval"] == "Manual");
                 let continues = expectation.policy.on_timeout == OnTimeout::Continue;
                 if ((continues || is_manual) && has_check && !(has_script && object.kind() == SUBSCRIPTION))
                     || (has_script && (continues || object.kind() == APPLICATION))
@@ -182,7 +182,7 @@ impl Survey<'_> {
             object.kind() == APPLICATION && object.positions().any(|position| position > gate.position)
         });
         for app in later_apps {
-            let value = app.document.value();
+            let value = app.document.value().unwrap_or_default();
             let is_pinned = |source: &Value| {
                 source["chart"].is_string() || text(source, &["targetRevision"]).contains(|c: char| c.is_ascii_digit())
             };
@@ -270,6 +270,6 @@ impl Survey<'_> {
 fn is_checked_by_argocd(object: &Object, scripts: &Scripts) -> bool {
     let (group, kind) = object.kind();
     let has_rule = kinds::is_builtin_group(group)
-        && crate::health::Checks::judge_without_scripts(&object.document.value()).basis.is_check();
+        && crate::health::Checks::judge_without_scripts(&object.document.value().unwrap_or_default()).basis.is_check();
     has_rule || !scripts.narrowed(&[(group, Some(kind))]).is_empty()
 }

@@ -28,7 +28,10 @@ pub fn render(request: &Request<'_>, block: &Block<KustomizeOptions>) -> Result<
     let _undo = Undo::of([file.clone()]);
     let kustomize = Kustomize { request, block };
     let output = kustomize.edit(&file).and_then(|()| kustomize.build());
-    manifest::read("the output of kustomize build", output.map_err(|error| error.at(Place::file(tree.show(&file))))?)
+    manifest::read_tool_output(
+        "the output of kustomize build",
+        output.map_err(|error| error.at(Place::file(tree.show(&file))))?,
+    )
 }
 
 struct Kustomize<'a> {

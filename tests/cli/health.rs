@@ -12,7 +12,7 @@ fn init(dir: &Path, binary: &Path) -> Run {
     run(wavegate().arg("init").arg(dir).arg("--argocd-binary").arg(binary), "")
 }
 
-fn installed() -> Option<tempfile::TempDir> {
+pub fn installed() -> Option<tempfile::TempDir> {
     if !cfg!(target_os = "linux") {
         announce("SKIPPED a test that needs Argo CD's Linux program");
         return None;
@@ -23,7 +23,7 @@ fn installed() -> Option<tempfile::TempDir> {
     Some(dir)
 }
 
-fn judge(dir: &Path, objects: &[&Value]) -> Vec<Value> {
+pub fn judge(dir: &Path, objects: &[&Value]) -> Vec<Value> {
     let mut health = wavegate();
     health
         .args(["health", "-o", "json"])

@@ -1,5 +1,7 @@
 //! Tests of the built command, with real Helm, Kustomize, kubectl and argocd but no cluster.
 
+mod deploy;
+mod docs;
 mod errors;
 mod files;
 mod gates;

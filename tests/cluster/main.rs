@@ -3,6 +3,7 @@
 mod applications;
 mod disruptive;
 mod faults;
+mod notifications;
 mod operators;
 mod parity;
 mod placeholders;
