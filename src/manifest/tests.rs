@@ -22,7 +22,7 @@ fn values_are_what_kubectl_reads() {
     let input: String = input.into_iter().filter(|line| !line.contains("flow_colon_end")).collect();
     let expected: Value = serde_json::from_str(&fixture("yaml/expected.json")).unwrap();
     let documents = read("input.yaml", input).unwrap();
-    let value = documents[0].value();
+    let value = documents[0].value().unwrap();
     assert_eq!(value["spec"].as_object().unwrap().len(), 82);
     for (case, ours) in value["spec"].as_object().unwrap() {
         let theirs = &expected["spec"][case];
