@@ -15,7 +15,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::declare::Config;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::gate::exit;
-use crate::install;
+use crate::init::init;
 
 /// Makes stock Argo CD hold a sync wave until the children are healthy.
 #[derive(Parser)]
@@ -67,7 +67,7 @@ pub fn main() -> ExitCode {
         Command::Serve(serve) => serve.run(),
         Command::Health(health) => health.run().map(done),
         Command::Init { dir, argocd_binary } => {
-            install::init(&dir, argocd_binary.as_deref()).map(|said| eprintln!("{said}")).map(done)
+            init(&dir, argocd_binary.as_deref()).map(|said| eprintln!("{said}")).map(done)
         }
         Command::Schema => {
             let schema =

@@ -1,7 +1,7 @@
 //! What the user declared: in settings, in plugin parameters and on objects.
 
 mod annotations;
-pub mod application;
+
 mod config;
 mod options;
 mod settings;

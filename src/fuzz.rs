@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use crate::declare::{Declared, Layers, Options, Settings, parse_wishes};
 use crate::gate::Spec;
+use crate::health::cel::Predicate;
 use crate::manifest::{self, Document, Origin};
 use crate::operators::application::cron::Schedule;
 use crate::plan::{Scope, resolve};
@@ -45,6 +46,10 @@ pub fn expectations(bytes: &[u8]) {
     match parse_wishes(&origin).and_then(|all| all.iter().map(settle).collect()) {
         Ok(expectations) => {
             let stored = Spec { expectations, ..Spec::default() };
+            for source in stored.expectations.iter().filter_map(|expectation| expectation.ready.as_ref()) {
+                let object = serde_json::json!({"a": [{"b": 2}, {"b": "x"}, null], "c": {"d": 1.5}});
+                let _any_answer = Predicate::compile(source).expect("it was compiled once").test(&object);
+            }
             if !stored.expectations.is_empty() {
                 assert_eq!(Spec::decode(&stored.encode()).map(|spec| spec.encode()), Ok(stored.encode()));
             }
@@ -69,7 +74,7 @@ pub fn cron(bytes: &[u8]) {
 
 /// No script's name can leave the folder that it is unpacked into.
 pub fn program(bytes: &[u8]) {
-    for name in crate::install::embedded::scripts(std::io::Cursor::new(bytes)).unwrap_or_default().keys() {
+    for name in crate::init::embedded::scripts(std::io::Cursor::new(bytes)).unwrap_or_default().keys() {
         assert!(!name.starts_with(['/', '.']) && !name.contains("/."));
     }
 }

@@ -1,5 +1,6 @@
 //! What both sides agree on: the syntax of expectations, and the spec that a gate carries from render to pod.
 
+mod assessment;
 mod expectation;
 mod need;
 mod selector;
@@ -8,6 +9,7 @@ mod spec;
 mod syntax;
 mod verdict;
 
+pub use assessment::{Assessment, Ending, State};
 pub use expectation::{Children, Expectation, Kind, OnSyncWindow, OnTimeout, Policy, Target, Until};
 pub use need::Need;
 pub use selector::Selector;

@@ -1,13 +1,8 @@
 //! What the sidecar knows of the Argo CD that it runs beside: its environment and its mounted files.
 
-pub mod embedded;
-mod init;
-
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-
-pub use init::init;
 
 use crate::declare::Labels;
 use crate::diagnostic::{Diagnostic, Result};

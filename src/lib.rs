@@ -31,6 +31,7 @@ mod world;
 
 // The edges.
 mod cli;
+mod init;
 mod install;
 
 #[cfg(any(test, fuzzing))]

@@ -1,5 +1,7 @@
 //! Decides the gates of a source, and the few edits that its objects need for them.
 
+pub mod application;
+mod asked;
 mod deadlock;
 mod edits;
 mod fingerprint;
@@ -14,6 +16,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use asked::Asked;
 pub use fingerprint::short_hash;
 pub use objects::{MANAGED_BY, Object, is_generated};
 pub use resolve::{Scope, resolve};

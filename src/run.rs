@@ -7,8 +7,6 @@ mod serve;
 mod session;
 mod wait;
 
-pub use clock::{Ending, State};
-pub use keeper::Assessment;
 pub use serve::serve;
 pub use session::Readers;
 pub use wait::{Outcome, wait};

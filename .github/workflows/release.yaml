@@ -1,4 +1,4 @@
-# Pushes an image for amd64 and arm64 on each version tag.
+# Pushes an image for amd64 and arm64 on each version tag. Tag only a commit on which `tests/run` has passed.
 # It needs the variable IMAGE (registry and repository) and the secrets REGISTRY_USER and REGISTRY_TOKEN.
 name: release
 on:

@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 
 use super::print;
-use crate::declare::application;
+
 use crate::diagnostic::Result;
 use crate::gate::exit;
 use crate::install::Install;
-use crate::plan::{self, Inputs};
+use crate::plan::{self, Inputs, application};
 use crate::preview::Preview;
 use crate::source::{App, Parameter, files};
 use crate::{manifest, render};
@@ -99,7 +99,9 @@ impl Plan {
             let (told, value) = application::read(&path.display().to_string(), &files::read_manifests(path)?, app)?;
             (app, manifest) = (told, Some(value));
         }
-        let (app, install) = (self.source.over(app), Install::from_environment()?);
+        let (app, mut install) = (self.source.over(app), Install::from_environment()?);
+        let stated = manifest.as_ref().and_then(|manifest| manifest["metadata"]["namespace"].as_str());
+        install.argocd_namespace = install.argocd_namespace.or(stated.map(Into::into));
         let rendered = render::render(&self.source.path, &app, &install)?;
         let inputs = Inputs { app: &app, settings: &rendered.settings, argocd_namespace: install.argocd_namespace() };
         let preview = Preview::new(

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use super::gate::{Gate, Prepared};
 use super::{Format, print};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::gate::exit;
+use crate::gate::{Ending, State, exit};
 use crate::report::{Note, Progress, Recorder};
-use crate::run::{self, Ending, Outcome, State};
+use crate::run::{self, Outcome};
 
 /// Wait until expectations hold. This is what a gate's Job runs
 #[derive(clap::Args)]

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::application::{names_the_plugin, sources};
 use super::{Gate, Inputs, Object, Plan, is_generated};
 use crate::declare::Phase;
-use crate::declare::application::{names_the_plugin, sources};
-use crate::gate::{OnTimeout, Timeout};
+use crate::gate::{FINGERPRINT, OnTimeout, Timeout};
 use crate::health::Scripts;
 use crate::json::{self, items, text};
 use crate::kinds::{self, ARGO, OLM, OLM_V1};
@@ -128,17 +128,9 @@ impl Survey<'_> {
                 );
             }
             for object in in_wave {
-                let has_script = scripts.user.contains_key(&format!("{}/{}", object.kind().0, object.kind().1));
-                let has_check = object.kind() == SUBSCRIPTION
-                    || !operators::is_ours_alone(object.kind()) && is_checked_by_argocd(object, scripts);
-                let is_manual = object.kind() == SUBSCRIPTION
-                    && object.document.value().is_ok_and(|value| value["spec"]["installPlanApproval"] == "Manual");
-                let continues = expectation.policy.on_timeout == OnTimeout::Continue;
-                if ((continues || is_manual) && has_check && !(has_script && object.kind() == SUBSCRIPTION))
-                    || (has_script && (continues || object.kind() == APPLICATION))
-                {
+                if also_waits(object, expectation.policy.on_timeout == OnTimeout::Continue, scripts) {
                     let remedy = if object.kind() == SUBSCRIPTION {
-                        " The subscription-health patch in deploy/ leaves it to the gate."
+                        " The subscription-health patch in deploy/ leaves it to the gate, unless `stamp` is false."
                     } else {
                         ""
                     };
@@ -264,6 +256,19 @@ impl Survey<'_> {
         for (_, code, message) in limits.into_iter().filter(|(applies, ..)| *applies) {
             self.warn(code, None, message.into());
         }
+    }
+}
+
+/// Whether Argo CD's own check of `object` is likely to outlast or overrule the gate.
+fn also_waits(object: &Object, continues: bool, scripts: &Scripts) -> bool {
+    let script = scripts.user.get(&format!("{}/{}", object.kind().0, object.kind().1));
+    let is_stamped = object.document.annotation(FINGERPRINT).is_some();
+    let is_manual = || object.document.value().is_ok_and(|value| value["spec"]["installPlanApproval"] == "Manual");
+    match object.kind() {
+        _ if is_stamped && script.is_some_and(|script| script.source.contains(FINGERPRINT)) => false,
+        SUBSCRIPTION => continues || is_manual(),
+        APPLICATION => script.is_some(),
+        _ => continues && is_checked_by_argocd(object, scripts),
     }
 }
 

@@ -67,7 +67,10 @@ impl Preview {
                 Some(account) => {
                     format!("\nRBAC that you must grant ServiceAccount {}/{account} for {}", gate.namespace, gate.name)
                 }
-                None => format!("\nRBAC that comes with {}", gate.name),
+                None => format!(
+                    "\nRBAC that comes with {}, and that Argo CD's own account must hold to grant it",
+                    gate.name
+                ),
             });
             lines.extend(
                 gate.rbac

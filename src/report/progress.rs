@@ -7,8 +7,7 @@ use tokio::sync::watch;
 
 use super::recorder::{Note, Recorder};
 use super::words::{message, reasons};
-use crate::gate::{Severity, Spec};
-use crate::run::{Assessment, State};
+use crate::gate::{Assessment, Severity, Spec, State};
 
 /// After this many, Events are spaced out, and the changes in between are only logged.
 const EVENT_BURST: usize = 20;

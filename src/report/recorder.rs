@@ -7,9 +7,8 @@ use jiff::Timestamp;
 use kube::Client;
 use serde_json::{Value, json};
 
-use crate::gate::Spec;
+use crate::gate::{Assessment, Ending, Spec, State};
 use crate::reader::http::{self as client, Failure};
-use crate::run::{Assessment, Ending, State};
 
 const WRITE_DEADLINE: Duration = Duration::from_secs(3);
 const LONGEST_EVENT: usize = 4000;

@@ -4,9 +4,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::words::message;
-use crate::gate::Blocker;
+use crate::gate::{Assessment, Blocker, Ending, State};
 use crate::judge::Judge;
-use crate::run::{Assessment, Ending, State};
 
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -2,8 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::gate::{Expectation, Span, Spec, Verdict};
-use crate::run::{Assessment, Ending, State};
+use crate::gate::{Assessment, Ending, Expectation, Span, Spec, State, Verdict};
 
 pub fn time_left(assessment: &Assessment) -> String {
     assessment

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use serde::Serialize;
 
-use crate::gate::{Blocker, Expectation, OnTimeout, Severity, Span, Verdict};
+use crate::gate::{Blocker, Ending, Expectation, OnTimeout, Severity, Span, State, Verdict};
 
 const UNAPPLIED_PATIENCE: Span = Span::seconds(120);
 /// A gate's RBAC is created moments before it, and a restarted API server forgets roles for a while.
@@ -13,22 +12,6 @@ const LEAST_DENIED_PATIENCE: Span = Span::seconds(30);
 const MISPLACED_PATIENCE: Span = Span::seconds(10);
 /// A pod that starts after the timeout gets this long for its one look.
 const FIRST_LOOK: Span = Span::seconds(20);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Ending {
-    TimedOut,
-    /// The gate could not look, so this says nothing of the expectations.
-    Misconfigured,
-    Failed,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum State {
-    Open,
-    Closed,
-    Ended(Ending),
-}
 
 #[derive(Debug)]
 pub struct Decision {

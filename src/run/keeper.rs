@@ -2,29 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::clock::{Clock, State};
-use crate::gate::{Severity, Span, Spec, Verdict};
+use super::clock::Clock;
+use crate::gate::{Assessment, Span, Spec, State};
 use crate::judge::Judge;
-
-#[derive(Debug, Clone)]
-pub struct Assessment {
-    pub state: State,
-    /// One for each expectation.
-    pub verdicts: Vec<Verdict>,
-    /// Expectations that do not hold, and that `onTimeout: continue` gave up on.
-    pub waived: Vec<usize>,
-    pub now: Timestamp,
-    pub started: Timestamp,
-    pub deadline: Option<Timestamp>,
-    pub wake: Option<Timestamp>,
-}
-
-impl Assessment {
-    /// Whether every blocker is of one of these severities.
-    pub fn is_only(&self, severities: &[Severity]) -> bool {
-        self.verdicts.iter().flat_map(|verdict| &verdict.blockers).all(|blocker| severities.contains(&blocker.severity))
-    }
-}
 
 pub struct Keeper {
     pub judge: Judge,

@@ -3,9 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::clock::State;
-use super::keeper::Assessment;
-use crate::gate::{OPEN, Severity, Span, TEMPLATE};
+use crate::gate::{Assessment, OPEN, Severity, Span, State, TEMPLATE};
 use crate::health::{condition, last_spec_write};
 use crate::json::{self, text};
 

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use tokio::sync::watch;
 
-use super::clock::{Clock, State};
+use super::clock::Clock;
 use super::placeholder::Placeholder;
 use super::session::{DEPLOYMENT, JOB, Readers, Session};
-use crate::gate::{Span, Spec};
+use crate::gate::{Span, Spec, State};
 use crate::report::{Progress, Recorder, Snapshot, message};
 
 const PATCH_RETRY: Span = Span::seconds(1);

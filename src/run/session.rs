@@ -9,10 +9,10 @@ use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 
-use super::keeper::{Assessment, Keeper};
+use super::keeper::Keeper;
 use crate::argocd::ArgoCd;
 use crate::cluster::Cluster;
-use crate::gate::{Need, Span, Spec};
+use crate::gate::{Assessment, Need, Span, Spec};
 use crate::operators;
 use crate::reader::{Feed, Reader, Requests};
 use crate::world::{Change, KindChange};

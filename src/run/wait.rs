@@ -1,9 +1,7 @@
 //! Waits once: what the Job and `wavegate wait` do.
 
-use super::clock::State;
-use super::keeper::Assessment;
 use super::session::{JOB, Readers, Session};
-use crate::gate::{OPEN, Spec};
+use crate::gate::{Assessment, OPEN, Spec, State};
 use crate::json;
 use crate::report::Snapshot;
 

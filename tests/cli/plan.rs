@@ -82,3 +82,16 @@ fn it_takes_settings_and_warnings_from_an_application() {
         assert_eq!(warnings(&repo, &["--application", "../shop.yaml"]), [code]);
     }
 }
+
+#[test]
+fn the_subscription_health_patch_ends_the_warning_only_for_what_is_stamped() {
+    for (stamp, expected) in [(true, 0), (false, 1)] {
+        let repo = Repo::of(&operator(), &format!("defaults: {{onTimeout: continue, stamp: {stamp}}}"));
+        let mounted = repo.path("../cm");
+        write_files(
+            &mounted,
+            &[("resource.customizations.health.operators.coreos.com_Subscription", "-- wavegate.io/fingerprint")],
+        );
+        assert_eq!(warnings(&repo.with("WAVEGATE_ARGOCD_CM", mounted), &[]).len(), expected);
+    }
+}

@@ -1,7 +1,6 @@
 use crate::gate::Severity::{self, *};
-use crate::gate::{Expectation, Verdict};
+use crate::gate::{Ending, Expectation, State, Verdict};
 use crate::run::clock::{Clock, Decision};
-use crate::run::{Ending, State};
 use crate::testing::{at, spec};
 
 const CLOSED: State = State::Closed;

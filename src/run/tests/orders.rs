@@ -4,9 +4,8 @@ use std::collections::VecDeque;
 
 use proptest::prelude::*;
 
-use crate::gate::{FINGERPRINT, Severity};
+use crate::gate::{FINGERPRINT, Severity, State};
 use crate::json;
-use crate::run::State;
 use crate::run::keeper::Keeper;
 use crate::testing::{Stage, at, seeded};
 use crate::world::{Change, KindChange, Trouble};

@@ -1,8 +1,7 @@
 use serde_json::Value;
 
-use crate::gate::{Severity, Span, Verdict};
+use crate::gate::{Assessment, Ending, Severity, Span, State, Verdict};
 use crate::run::placeholder::{Placeholder, Showing};
-use crate::run::{Assessment, Ending, State};
 use crate::testing::{at, yaml};
 
 fn placeholder() -> Placeholder {

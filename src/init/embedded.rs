@@ -9,7 +9,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 const WORD: usize = 8;
 const HEADER_BYTES: u64 = 24;
 const ENTRY_BYTES: u64 = 48;
-const BLOCK_BYTES: u64 = 1 << 20;
+/// Small for the fuzzer, whose inputs would never reach a second block.
+const BLOCK_BYTES: u64 = if cfg!(fuzzing) { 64 } else { 1 << 20 };
 const MAX_NAME_BYTES: u64 = 512;
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 /// Bound the work and memory that a file which only looks right can cause.
@@ -84,7 +85,8 @@ impl<R: Read + Seek> Binary<R> {
         let mut tables = Vec::new();
         for segment in self.segments.iter().filter(|segment| !segment.is_code) {
             let misalignment = segment.address.wrapping_neg() % WORD as u64;
-            for start in (misalignment..segment.length).step_by(1 << 20) {
+            for start in (misalignment..segment.length).step_by(usize::try_from(BLOCK_BYTES).map_err(io::Error::other)?)
+            {
                 let block =
                     read_at(&mut self.file, segment.offset + start, (segment.length - start).min(BLOCK_BYTES + 16))?;
                 let mut table = (segment.address + start).wrapping_add(HEADER_BYTES);

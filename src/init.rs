@@ -1,13 +1,14 @@
 //! Fills the volume that the sidecar runs from.
 
+pub mod embedded;
+
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use super::embedded;
 use crate::diagnostic::{Diagnostic, Result};
 
-const PLUGIN: &str = include_str!("../../plugin.yaml");
+const PLUGIN: &str = include_str!("../plugin.yaml");
 
 /// Returns what to tell the user. Scripts that cannot be read are no error: that would keep the repo-server down.
 pub fn init(dir: &Path, argocd_binary: Option<&Path>) -> Result<String> {
