@@ -3,6 +3,7 @@
 mod annotations;
 
 mod config;
+pub mod misplaced;
 mod options;
 mod settings;
 mod shapes;

@@ -25,6 +25,7 @@ pub const OPEN: &str = "wavegate.io/open";
 pub const TEMPLATE: &str = "wavegate.io/template";
 /// Every generated object's name starts with this.
 pub const NAME_PREFIX: &str = "wavegate-";
+pub const CONTAINER: &str = "gate";
 pub const SPEC_VARIABLE: &str = "WAVEGATE_SPEC";
 pub const TEMPLATE_VARIABLE: &str = "WAVEGATE_TEMPLATE";
 /// Where the pod has the `tokenSecret` and `caConfigMap` of `argocd`.

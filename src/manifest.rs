@@ -11,7 +11,7 @@ mod write;
 
 pub use document::Document;
 pub use encoding::decode;
-pub use load::parse_value;
+pub use load::{parse_as_written, parse_value};
 pub use locate::{Origin, place};
 pub use stream::{MAX_STREAM_BYTES, read, read_helm_output, read_json_file, read_tool_output, read_yaml_file, write};
 pub use write::to_yaml;

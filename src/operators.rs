@@ -56,6 +56,17 @@ pub fn is_ours_alone(kind: (&str, &str)) -> bool {
     [APPLICATION, APPLICATION_SET, SUBSCRIPTION, CLUSTER_EXTENSION].contains(&kind)
 }
 
+/// Whether `children` holds a filter that the rule for this parent has nothing to apply to.
+pub fn has_idle_filter(expectation: &Expectation) -> bool {
+    let Some(children) = &expectation.children else { return false };
+    let narrows = children.selector.is_some() || !children.ignore.is_empty() || children.min_count > Some(0);
+    match expectation.target.kind.pair() {
+        APPLICATION | SUBSCRIPTION | knative::SERVICE => narrows || !children.kinds.is_empty(),
+        APPLICATION_SET | CLUSTER_EXTENSION => !children.kinds.is_empty(),
+        _ => false,
+    }
+}
+
 /// Whether the target is judged as a parent.
 pub fn descends(expectation: &Expectation) -> bool {
     let kind = expectation.target.kind.pair();
@@ -113,7 +124,7 @@ pub fn body_to_keep(mut object: Value) -> Option<Value> {
     let (group, kind) = json::group_and_kind(&object);
     let (section, fields): (&str, &[&str]) = match (group, kind) {
         olm::CSV => ("spec", &["version"]),
-        olm::INSTALL_PLAN => ("status", &["phase"]),
+        olm::INSTALL_PLAN => ("status", &["phase", "message", "conditions"]),
         application::PROJECT => ("spec", &["syncWindows"]),
         serving::SLICE => return Some(serving::ready_count(&object)),
         kind if is_ours_alone(kind) => return Some(without_bulk(object)),

@@ -81,7 +81,10 @@ impl Gate {
         } else {
             let (install, namespace) =
                 (Install::from_environment()?, client.as_ref().map_or("default", Client::default_namespace));
-            let argocd = self.argocd_server.clone().map(|server| ArgoApi { server });
+            let argocd = self.argocd_server.as_ref().map(|server| {
+                // The argocd command takes a bare host name.
+                ArgoApi { server: if server.contains("://") { server.clone() } else { format!("https://{server}") } }
+            });
             match self.asked.spec(namespace, install.argocd_namespace.as_deref(), argocd) {
                 Ok(spec) => Spec { scripts: install.scripts()?, global_projects: install.global_projects()?, ..spec },
                 Err(misuse) => return Ok(Err(misuse)),

@@ -1,7 +1,7 @@
 //! `render` and `plan`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
@@ -87,16 +87,21 @@ pub struct Plan {
     /// Exit 1 if there is a warning
     #[arg(long)]
     strict: bool,
-    /// Take the name, namespace and parameters from this Application
+    /// Take the name, namespace, parameters and, if DIR is left out, the path from this Application
     #[arg(long, value_name = "FILE")]
     application: Option<PathBuf>,
 }
 
 impl Plan {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
         let (mut app, mut manifest) = (App::from_environment()?, None);
         if let Some(path) = &self.application {
-            let (told, value) = application::read(&path.display().to_string(), &files::read_manifests(path)?, app)?;
+            let dir = self.source.path.canonicalize().unwrap_or_default();
+            let (told, value) =
+                application::read(&path.display().to_string(), &files::read_manifests(path)?, &dir, app)?;
+            if self.source.path == Path::new(".") && !dir.ends_with(&told.path) && Path::new(&told.path).is_dir() {
+                self.source.path = told.path.clone().into();
+            }
             (app, manifest) = (told, Some(value));
         }
         let (app, mut install) = (self.source.over(app), Install::from_environment()?);

@@ -8,7 +8,7 @@ use super::wish::{Wish, parse_wishes};
 use super::yaml;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::gate::{FINGERPRINT, OPEN, Span, Timeout};
-use crate::manifest::{Document, Origin};
+use crate::manifest::{self, Document, Origin};
 use crate::textual::{Flag, Whole};
 
 pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
@@ -56,11 +56,6 @@ pub fn is_ours(key: &str) -> bool {
 }
 
 pub fn read(document: &Document) -> Result<Annotated> {
-    if let Some((key, _)) = document.labels().iter().find(|(key, _)| is_ours(key)) {
-        let error =
-            Diagnostic::new(format!("`{key}` is a label here, and would be ignored")).help("move it to `annotations`");
-        return Err(error.at(document.place(&["metadata", "labels", key])));
-    }
     let mut annotated = Annotated::default();
     for (key, value) in document.annotations().iter().filter(|(key, _)| is_ours(key) && key != FINGERPRINT) {
         let path = ["metadata", "annotations", key];
@@ -69,7 +64,7 @@ pub fn read(document: &Document) -> Result<Annotated> {
             Value::String(text) => text.clone(),
             Value::Number(number) => written.as_ref().map_or_else(|| number.to_string(), |(text, _)| text.clone()),
             Value::Null => String::new(),
-            other => other.to_string(),
+            other => document.written_whole(&path).as_ref().unwrap_or(other).to_string(),
         };
         if !value.is_string() {
             annotated.quoted.push((key.clone(), text.clone()));
@@ -85,7 +80,7 @@ pub fn read(document: &Document) -> Result<Annotated> {
             OPEN => Err(Diagnostic::new(format!("`{OPEN}` does not belong in Git"))
                 .help("put it on the running Job with `kubectl annotate`")),
             _ if !KEYS.contains(&key.as_str()) => Err(Diagnostic::unknown("annotation", key, KEYS)),
-            _ if text.trim().is_empty() => {
+            _ if manifest::parse_value("", &text).is_ok_and(|value| value.is_null()) => {
                 Err(Diagnostic::new(format!("`{key}` is empty")).help("give it a value, or remove it"))
             }
             _ => annotated.add(key, &origin),

@@ -9,7 +9,7 @@ use super::shapes::{MaybeInline, Short};
 use super::wish::{Wish, declared, parse_wishes};
 use super::yaml;
 use crate::diagnostic::{Diagnostic, Place, Result};
-use crate::gate::is_dns_label;
+use crate::gate::{CONTAINER, is_dns_label};
 use crate::json;
 use crate::manifest::Origin;
 use crate::source::{Block, Native, Parameter};
@@ -104,7 +104,8 @@ impl Settings {
         let (config, value) = yaml::parse::<Config>(origin)?;
         let config = config.unwrap_or_default();
         check(&config, &value, origin)?;
-        self.add_lists(&config, origin)?;
+        self.add_lists(&config, &value, origin)?;
+        self.check_containers(&value["pod"], origin)?;
         self.auto = config.auto.map_or(self.auto, |auto| auto.0);
         self.wave_offset = config.wave_offset.map_or(self.wave_offset, |offset| offset.0);
         self.defaults = config.defaults.unwrap_or_default().over(&self.defaults);
@@ -124,7 +125,25 @@ impl Settings {
         Ok(value)
     }
 
-    fn add_lists(&mut self, config: &Config, origin: &Origin) -> Result<()> {
+    /// Containers merge by name, so a misspelled one would be added beside the gate's.
+    fn check_containers(&self, pod: &Value, origin: &Origin) -> Result<()> {
+        let containers = |pod| json::items(pod, &["spec", "containers"]);
+        let has_image = |name: &Value| {
+            self.pods
+                .iter()
+                .chain([pod])
+                .flat_map(containers)
+                .any(|one| one["name"] == *name && one["image"].is_string())
+        };
+        match containers(pod).iter().position(|one| one["name"] != CONTAINER && !has_image(&one["name"])) {
+            Some(index) => Err(Diagnostic::new("this container has no image")
+                .help(format!("to change the gate's own, give it `name: {CONTAINER}`"))
+                .at(origin.place(&["pod", "spec", "containers", &index.to_string()]))),
+            None => Ok(()),
+        }
+    }
+
+    fn add_lists(&mut self, config: &Config, value: &Value, origin: &Origin) -> Result<()> {
         let wishes = |wishes: &Option<_>, origin: &Origin, field| {
             declared(wishes.clone().unwrap_or_default(), &origin.at(field))
         };
@@ -137,6 +156,12 @@ impl Settings {
                     .at(origin.place(&[]))
             };
             let matcher = rule.matcher.clone().ok_or_else(missing)?;
+            if let Some(field) =
+                ["waitFor", "requires"].into_iter().find(|field| value["rules"][index].get(field) == Some(&Value::Null))
+            {
+                let error = Diagnostic::new(format!("`{field}` is empty")).help("give it an expectation, or remove it");
+                return Err(error.at(origin.place(&[field])));
+            }
             self.rules.push(Rule {
                 is_optional: Flag::is_set(rule.optional.or(matcher.optional)),
                 matcher,

@@ -21,21 +21,34 @@ pub fn parse<T: DeserializeOwned>(origin: &Origin) -> Result<(Option<T>, Value)>
         error
     })?;
     // serde_yaml knows no merge keys.
-    let merged = origin.text.contains("<<:").then(|| manifest::to_yaml(&value));
+    let written = origin.text.contains("<<").then(|| manifest::parse_as_written(&origin.text)).flatten();
+    let found = match written {
+        Some((written, true)) => {
+            only_document::<serde_yaml::Value>(origin, None, &value)?;
+            only_document(origin, Some(&manifest::to_yaml(&written)), &value)?
+        }
+        _ => only_document(origin, None, &value)?,
+    };
+    if found.is_none() {
+        value = Value::Null;
+    }
+    Ok((found, value))
+}
+
+/// `first` is the first document by Go's rules.
+fn only_document<T: DeserializeOwned>(origin: &Origin, rewritten: Option<&str>, first: &Value) -> Result<Option<T>> {
     let mut found = None;
-    for document in serde_yaml::Deserializer::from_str(merged.as_deref().unwrap_or(&origin.text)) {
-        let parsed = Option::<T>::deserialize(document).map_err(|error| explain(&error, origin, merged.is_some()))?;
-        if parsed.is_some() && (found.is_some() || value.is_null()) {
+    for document in serde_yaml::Deserializer::from_str(rewritten.unwrap_or(&origin.text)) {
+        let parsed =
+            Option::<T>::deserialize(document).map_err(|error| explain(&error, origin, rewritten.is_some()))?;
+        if parsed.is_some() && (found.is_some() || first.is_null()) {
             let error =
                 Diagnostic::new("these settings hold more than one document").help("remove the `---` between them");
             return Err(error.at(origin.place(&[])));
         }
         found = found.or(parsed);
     }
-    if found.is_none() {
-        value = Value::Null;
-    }
-    Ok((found, value))
+    Ok(found)
 }
 
 fn explain(error: &serde_yaml::Error, origin: &Origin, is_rewritten: bool) -> Diagnostic {

@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 
 use super::workloads::Workload;
-use crate::gate::{CA_DIR, SPEC_VARIABLE, TOKEN_DIR};
+use crate::gate::{CA_DIR, CONTAINER, SPEC_VARIABLE, TOKEN_DIR};
 use crate::plan::MANAGED_BY;
 
-pub const CONTAINER: &str = "gate";
 const DEFAULT_IMAGE: &str = concat!("wavegate:", env!("CARGO_PKG_VERSION"));
 
 /// `own` is what the Job or the Deployment adds. The user's `pod` is merged last.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Surroundings, metadata, pod, spec};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::gate::{PLACEHOLDER_PORT, Spec, TEMPLATE, TEMPLATE_VARIABLE, exit};
+use crate::gate::{CONTAINER, PLACEHOLDER_PORT, Spec, TEMPLATE, TEMPLATE_VARIABLE, exit};
 use crate::plan::{Entry, Gate, Inputs, short_hash};
 
 /// Linux allows an environment variable 128 KiB.
@@ -66,7 +66,7 @@ impl<'a> Workload<'a> {
             "backoffLimit": 6,
             "podFailurePolicy": {"rules": [
                 {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]},
-                {"action": "FailJob", "onExitCodes": {"containerName": pod::CONTAINER, "operator": "In", "values": verdicts}},
+                {"action": "FailJob", "onExitCodes": {"containerName": CONTAINER, "operator": "In", "values": verdicts}},
             ]},
         });
         if let Some(seconds) = self.deadline_seconds() {
@@ -74,7 +74,7 @@ impl<'a> Workload<'a> {
         }
         spec["template"] = pod::template(
             self,
-            &json!({"spec": {"restartPolicy": "Never", "containers": [{"name": pod::CONTAINER, "args": ["wait"]}]}}),
+            &json!({"spec": {"restartPolicy": "Never", "containers": [{"name": CONTAINER, "args": ["wait"]}]}}),
         );
         // A failed Job stays, for people to read.
         let metadata = metadata(
@@ -90,7 +90,7 @@ impl<'a> Workload<'a> {
         let labels = json!({"wavegate.io/placeholder": self.gate.name});
         let probe = |path, period, failures| json!({"httpGet": {"path": path, "port": "status"}, "periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures});
         let container = json!({
-            "name": pod::CONTAINER,
+            "name": CONTAINER,
             "args": ["serve"],
             "ports": [{"name": "status", "containerPort": PLACEHOLDER_PORT, "protocol": "TCP"}],
             "readinessProbe": probe("/readyz", 1, 1),
@@ -99,7 +99,7 @@ impl<'a> Workload<'a> {
         let mut template =
             pod::template(self, &json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}}));
         let hash = short_hash(&template);
-        let marks = json!({"metadata": {"annotations": {TEMPLATE: hash}}, "spec": {"containers": [{"name": pod::CONTAINER, "env": [{"name": TEMPLATE_VARIABLE, "value": hash}]}]}});
+        let marks = json!({"metadata": {"annotations": {TEMPLATE: hash}}, "spec": {"containers": [{"name": CONTAINER, "env": [{"name": TEMPLATE_VARIABLE, "value": hash}]}]}});
         pod::merge(&mut template, &marks);
         let spec = json!({
             "replicas": 1,

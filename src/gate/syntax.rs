@@ -84,10 +84,17 @@ impl FromStr for Until {
             }
             return Ok(Self::Condition { kind: kind.into(), status: status.into() });
         }
-        WORDS.into_iter().find(|(word, _)| word.eq_ignore_ascii_case(text)).map(|(_, until)| until).ok_or_else(|| {
-            let near = nearest(text, WORDS.iter().map(|(word, _)| *word).chain(["condition=TYPE"])).unwrap_or_default();
-            format!("unknown state `{text}`; did you mean `{near}`?")
-        })
+        let kubectls = [("create", Self::Exists), ("delete", Self::Deleted)];
+        WORDS
+            .into_iter()
+            .chain(kubectls)
+            .find(|(word, _)| word.eq_ignore_ascii_case(text))
+            .map(|(_, until)| until)
+            .ok_or_else(|| {
+                let near =
+                    nearest(text, WORDS.iter().map(|(word, _)| *word).chain(["condition=TYPE"])).unwrap_or_default();
+                format!("unknown state `{text}`; did you mean `{near}`?")
+            })
     }
 }
 

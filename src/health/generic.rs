@@ -22,6 +22,7 @@ const GOOD_WORDS: &[&str] = &[
     "established",
     "green",
     "healthy",
+    "installed",
     "ok",
     "online",
     "provisioned",
@@ -32,7 +33,11 @@ const GOOD_WORDS: &[&str] = &[
     "successful",
     "valid",
 ];
-const FAILURE_PARTS: &[&str] = &["fail", "error", "degraded", "stalled", "invalid", "unhealthy", "unrecoverable"];
+const FAILURE_PARTS: &[&str] = &["fail", "error", "degraded", "invalid", "unhealthy", "unrecoverable"];
+/// A phrase that starts with one of these tells of work still to do.
+const BUSY_WORDS: &[&str] = &["not", "waiting", "pending", "creating", "updating", "upgrading", "provisioning"];
+/// A longer phrase can hold a word of failure and mean anything.
+const LONGEST_STATE: usize = 3;
 const BUSY_CONDITIONS: &[&str] =
     &["Reconciling", "NotReady", "Pending", "Creating", "Updating", "Upgrading", "Issuing", "Paused", "Suspended"];
 
@@ -48,7 +53,7 @@ pub fn judge(object: &Value) -> Health {
         return Health::new(Status::Healthy, format!("a {kind} only has to exist")).resting_on(Basis::Inert);
     }
     let present = conditions(object).filter_map(|written| condition(object, written.kind));
-    let signals = present.filter_map(|condition| condition_signal(&condition)).chain(field_signals(&object["status"]));
+    let signals = present.filter_map(|condition| condition_signal(&condition)).chain(field_signals(object));
     let rank = |signal: &Signal| match signal {
         Signal::Failure(_) => 0,
         Signal::Against(_) => 1,
@@ -62,9 +67,35 @@ pub fn judge(object: &Value) -> Health {
     }
 }
 
-fn tells_of_failure(text: &str) -> bool {
-    let text = text.to_lowercase();
-    !text.starts_with("no") && !text.contains("failover") && FAILURE_PARTS.iter().any(|part| text.contains(part))
+/// The words of `CamelCase`, `SNAKE_CASE` or a phrase, in lower case.
+fn words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for character in text.chars() {
+        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(if character.is_alphanumeric() { character } else { ' ' });
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}
+
+fn tells_of_failure(words: &[String]) -> bool {
+    let is_denied = words.iter().any(|word| ["no", "not", "non", "free", "without"].contains(&word.as_str()));
+    let is_bad = |word: &String| word == "stalled" || FAILURE_PARTS.iter().any(|part| word.contains(part));
+    !is_denied && !words.concat().contains("failover") && words.iter().any(is_bad)
+}
+
+/// What a field such as `phase` says. A sentence that is none of these leaves it to the conditions beside it.
+fn state_signal(state: &str) -> Option<fn(String) -> Signal> {
+    let (words, is_phrase) = (words(state), state.contains(' '));
+    let telling = &words[..if is_phrase && words.len() > LONGEST_STATE { 1 } else { words.len() }];
+    if GOOD_WORDS.iter().any(|good| good.eq_ignore_ascii_case(state)) {
+        Some(Signal::For)
+    } else if tells_of_failure(telling) {
+        Some(Signal::Failure)
+    } else {
+        (!is_phrase || BUSY_WORDS.contains(&words.first()?.as_str())).then_some(Signal::Against)
+    }
 }
 
 fn condition_signal(condition: &Condition<'_>) -> Option<Signal> {
@@ -73,7 +104,7 @@ fn condition_signal(condition: &Condition<'_>) -> Option<Signal> {
     let text = condition.to_string();
     match condition.is_true() {
         true if is_among(PROVING) => Some(Signal::For(text)),
-        true if tells_of_failure(condition.kind) => Some(Signal::Failure(text)),
+        true if tells_of_failure(&words(condition.kind)) => Some(Signal::Failure(text)),
         true if is_among(BUSY_CONDITIONS) || (condition.kind == "Progressing" && !has_settled) => {
             Some(Signal::Against(text))
         }
@@ -82,23 +113,15 @@ fn condition_signal(condition: &Condition<'_>) -> Option<Signal> {
     }
 }
 
-fn field_signals(status: &Value) -> impl Iterator<Item = Signal> {
-    let words = ["phase", "state", "status", "health"].into_iter().filter_map(move |field| {
+fn field_signals(object: &Value) -> impl Iterator<Item = Signal> {
+    let status = &object["status"];
+    let phases = ["phase", "state", "status", "health"].into_iter().filter_map(move |field| {
         let word = status[field].as_str().filter(|word| !word.is_empty())?;
         let text = match json::text(status, &["message"]) {
             "" => format!("{field} is {word}"),
             message => format!("{field} is {word}: {message}"),
         };
-        if GOOD_WORDS.iter().any(|good| good.eq_ignore_ascii_case(word)) {
-            Some(Signal::For(text))
-        } else if word.contains(' ') {
-            // A sentence can say anything; the conditions beside it decide.
-            None
-        } else if tells_of_failure(word) {
-            Some(Signal::Failure(text))
-        } else {
-            Some(Signal::Against(text))
-        }
+        Some(state_signal(word)?(text))
     });
     let flags = ["ready", "healthy", "applied"].into_iter().filter_map(move |field| {
         let flag = status[field].as_bool()?;
@@ -111,8 +134,9 @@ fn field_signals(status: &Value) -> impl Iterator<Item = Signal> {
         ("currentPods", "pods"),
     ];
     let counts = counts.into_iter().filter_map(move |(ready, all)| {
-        let (count, all) = (json::number(status, &[ready])?, json::number(status, &[all]).filter(|all| *all > 0)?);
+        let all = json::number(status, &[all]).max(json::number(object, &["spec", all])).filter(|all| *all > 0)?;
+        let count = json::number(status, &[ready])?;
         Some((if count >= all { Signal::For } else { Signal::Against })(format!("{ready} is {count} of {all}")))
     });
-    words.chain(flags).chain(counts)
+    phases.chain(flags).chain(counts)
 }

@@ -1,7 +1,7 @@
 //! Runs a health script as Argo CD does (`util/lua`), in a sandbox with a deadline and a memory limit.
 
 use std::cell::Cell;
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
@@ -16,6 +16,8 @@ use super::{Health, Script, Status};
 const DEADLINE: Duration = Duration::from_secs(1);
 /// The deadline is checked between instructions, so a runaway pattern match outlives it. Then we leave the thread behind.
 const ABANDON_AFTER: Duration = Duration::from_secs(3);
+/// A starved or frozen pod makes any script late once.
+const ATTEMPTS: usize = 2;
 const MEMORY_LIMIT: usize = 32 << 20;
 const TOO_SLOW: &str = "it ran for more than 1s";
 
@@ -23,30 +25,32 @@ type Call = (Script, Value, Timestamp);
 
 #[derive(Default)]
 pub struct Runner {
-    worker: Option<(Sender<Call>, Receiver<Health>)>,
-    /// Scripts that cost us a thread are not run again.
-    abandoned: HashSet<String>,
+    worker: Option<(Sender<Call>, Receiver<Option<Health>>)>,
+    /// By source: how many threads a script has cost us.
+    abandoned: HashMap<String, usize>,
 }
 
 impl Runner {
     pub fn run(&mut self, script: &Script, object: &Value, now: Timestamp) -> Health {
-        if self.abandoned.contains(&script.source) {
-            return broken(TOO_SLOW);
+        (0..ATTEMPTS).find_map(|_| self.attempt(script, object, now)).unwrap_or_else(|| broken(TOO_SLOW))
+    }
+
+    /// `None` if it took too long.
+    fn attempt(&mut self, script: &Script, object: &Value, now: Timestamp) -> Option<Health> {
+        if self.abandoned.get(&script.source) >= Some(&ATTEMPTS) {
+            return None;
         }
         let (calls, answers) = self.worker.get_or_insert_with(spawn_worker);
-        let answer = calls
-            .send((script.clone(), object.clone(), now))
-            .ok()
-            .and_then(|()| answers.recv_timeout(ABANDON_AFTER).ok());
-        answer.unwrap_or_else(|| {
+        let sent = calls.send((script.clone(), object.clone(), now));
+        sent.ok().and_then(|()| answers.recv_timeout(ABANDON_AFTER).ok()).unwrap_or_else(|| {
             self.worker = None;
-            self.abandoned.insert(script.source.clone());
-            broken(TOO_SLOW)
+            *self.abandoned.entry(script.source.clone()).or_default() += 1;
+            None
         })
     }
 }
 
-fn spawn_worker() -> (Sender<Call>, Receiver<Health>) {
+fn spawn_worker() -> (Sender<Call>, Receiver<Option<Health>>) {
     let ((calls, inbox), (outbox, answers)) = (mpsc::channel::<Call>(), mpsc::channel());
     std::thread::spawn(move || {
         inbox.iter().try_for_each(|(script, object, now)| outbox.send(run(&script, &object, now)).ok())
@@ -58,15 +62,30 @@ fn broken(reason: &str) -> Health {
     Health::new(Status::Unknown, format!("its health script failed: {reason}"))
 }
 
-fn run(script: &Script, object: &Value, now: Timestamp) -> Health {
+fn run(script: &Script, object: &Value, now: Timestamp) -> Option<Health> {
     let started = Instant::now();
     let read_clock = Rc::new(Cell::new(false));
-    let health = execute(script, object, now, started, Rc::clone(&read_clock)).unwrap_or_else(|error| match error {
-        _ if started.elapsed() > DEADLINE => broken(TOO_SLOW),
-        mlua::Error::MemoryError(_) => broken("it used too much memory"),
-        error => broken(error.to_string().lines().next().unwrap_or_default()),
-    });
-    Health { is_timed: read_clock.get(), ..health }
+    let health = match execute(script, object, now, started, Rc::clone(&read_clock)) {
+        Ok(health) => health,
+        Err(_) if started.elapsed() > DEADLINE => return None,
+        Err(mlua::Error::MemoryError(_)) => broken("it used too much memory"),
+        Err(error) => broken(error.to_string().lines().next().unwrap_or_default()),
+    };
+    Some(Health { is_timed: read_clock.get(), ..health })
+}
+
+/// Lua 5.1 reads `"\."` as `"."`, where 5.2 refuses it.
+fn without_unknown_escapes(source: &str) -> String {
+    let mut is_escaped = false;
+    let mut mended = String::new();
+    for character in source.chars() {
+        if is_escaped && !character.is_ascii_digit() && !"abfnrtv\\\"'\n\r".contains(character) {
+            mended.pop();
+        }
+        is_escaped = !is_escaped && character == '\\';
+        mended.push(character);
+    }
+    mended
 }
 
 fn execute(
@@ -89,7 +108,8 @@ fn execute(
     lua.set_hook(HookTriggers::new().every_nth_instruction(10_000), move |_, _| {
         if is_late() { Err(mlua::Error::runtime(TOO_SLOW)) } else { Ok(VmState::Continue) }
     })?;
-    let chunk = lua.load(&script.source).set_name("=health.lua").set_mode(ChunkMode::Text);
+    let compile = |source: &str| lua.load(source).set_name("=health.lua").set_mode(ChunkMode::Text).into_function();
+    let chunk = compile(&script.source).or_else(|_| compile(&without_unknown_escapes(&script.source)))?;
     match chunk.call::<MultiValue>(())?.pop_back() {
         Some(mlua::Value::Table(table)) => read_answer(&table),
         None | Some(mlua::Value::Nil) => Ok(broken("it returned nothing")),

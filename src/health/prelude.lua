@@ -35,6 +35,11 @@ function require(name) return modules[name] or error("module " .. c_tostring(nam
 
 if open_libs then
   string.gfind, math.mod = string.gmatch, math.fmod
+  function math.log10(number) return math.log(number, 10) end
+  -- gopher-lua hands the layout to Go, which has verbs for any value.
+  function string.format(layout, ...)
+    return format(string.gsub(layout, "%%.", { ["%v"] = "%s", ["%t"] = "%s" }), ...)
+  end
   os = { time = clock.time, date = clock.date, difftime = c_os.difftime }
   modules.string, modules.math = string, math
 else

@@ -35,6 +35,17 @@ fn the_generic_rule_needs_one_signal_for_and_none_against() {
         ("{phase: Ready, health: red}", Progressing),
         ("{phase: Failed}", Degraded),
         ("{ready: true}", Healthy),
+        (
+            "{phase: Installed, conditions: [{type: Installed, status: 'True'}, {type: ErrorFree, status: 'True'}]}",
+            Healthy,
+        ),
+        ("{ready: true, conditions: [{type: NoErrors, status: 'True'}]}", Healthy),
+        ("{ready: true, conditions: [{type: NodeInstallerDegraded, status: 'True'}]}", Degraded),
+        ("{ready: true, phase: INSTALL_FAILED}", Degraded),
+        ("{ready: true, phase: Deploy Failed}", Degraded),
+        ("{ready: true, phase: Not Ready}", Progressing),
+        ("{ready: true, phase: All done and 0 jobs failed}", Healthy),
+        ("{replicas: 3, readyReplicas: 3}, spec: {replicas: 5}", Progressing),
     ] {
         assert_eq!(Checks::default().judge(&widget(&format!("status: {status}")), at(0)).status, expected, "{status}");
     }

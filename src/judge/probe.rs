@@ -27,7 +27,8 @@ impl Probe {
         seen.standing = Standing::of(blockers.first().map(|blocker| blocker.severity));
         seen.blockers = blockers.into();
         let is_stamped = expectation.target.fingerprints.contains_key(seen.name());
-        if is_stamped || operators::descends(expectation) || expectation.awaits(&Until::Serving) {
+        let is_parent = operators::descends(expectation) || operators::application::is_read_by_cel(expectation);
+        if is_stamped || is_parent || expectation.awaits(&Until::Serving) {
             seen.standing = Standing::Dependent;
             seen.body = Some(Box::new(operators::without_bulk(object)));
         }

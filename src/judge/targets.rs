@@ -2,7 +2,7 @@
 
 use crate::gate::{FINGERPRINT, Severity, Target, Until, Verdict};
 use crate::json;
-use crate::operators::{self, APPLICATION, APPLICATION_SET, Scene, serving};
+use crate::operators::{self, APPLICATION, APPLICATION_SET, Scene, application, serving};
 use crate::world::{Group, Seen, Standing, Watch};
 
 fn first(watch: &Watch) -> Option<&Seen> {
@@ -27,7 +27,13 @@ pub fn judge(target: &Watch, owner: Option<&Watch>, scene: &Scene<'_>) -> Verdic
     let matches = matching(target, owner);
     let mut verdict = matches.map(|group| judge_all(group, scene)).unwrap_or_default();
     if expectation.awaits(&Until::Deleted) {
-        return verdict;
+        let is_doubtful =
+            verdict.holds() && operators::is_read_through_argocd(&(&expectation.target).into(), scene.spec);
+        return if is_doubtful {
+            Verdict::notice(format!("{} is gone, or the token may not read it", expectation.target))
+        } else {
+            verdict
+        };
     }
     let dependent = || matches.into_iter().flat_map(|group| group.with(Standing::Dependent));
     let stamped = &expectation.target.fingerprints;
@@ -102,6 +108,10 @@ fn judge_dependent(seen: &Seen, scene: &Scene<'_>) -> Verdict {
     let reads_status = expectation.until != [Until::Exists] && seen.pair() != APPLICATION;
     if let Some(unsettled) = scene.unsettled(seen).filter(|_| reads_status) {
         return unsettled;
+    }
+    if let Some(stale) = application::is_read_by_cel(expectation).then(|| application::staleness(seen, scene)).flatten()
+    {
+        return stale;
     }
     let mut verdict = own_findings(seen);
     if operators::descends(expectation) {

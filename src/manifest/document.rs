@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::load::{Copied, diagnose, load};
+use super::load::{Copied, diagnose, load, parse_as_written};
 use super::locate::{locate, scalar_text};
 use crate::diagnostic::{Place, Result};
 use crate::json;
@@ -126,6 +126,17 @@ impl Document {
     pub fn written(&self, path: &[&str]) -> Option<(String, usize)> {
         let chunk = self.chunk.as_ref()?;
         self.within(path, |path| scalar_text(chunk.text(), path)).map(|(text, line)| (text, chunk.first_line + line))
+    }
+
+    /// The list or map at `path`, with its scalars as written.
+    pub fn written_whole(&self, path: &[&str]) -> Option<Value> {
+        let (all, _) = parse_as_written(self.chunk.as_ref()?.text())?;
+        Some(json::at(self.item.map_or(&all, |index| &all["items"][index]), path).clone())
+    }
+
+    /// False only where it certainly does not, which takes no parsing to tell.
+    pub fn may_mention(&self, word: &str) -> bool {
+        self.body.is_some() || self.chunk.as_ref().is_some_and(|chunk| chunk.text().contains(word))
     }
 
     fn within<T>(&self, path: &[&str], find: impl FnOnce(&[&str]) -> T) -> T {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use base64::Engine;
 use libyaml_safer::{Event, EventData, Mark, ScalarStyle};
+use serde_json::map::Entry;
 use serde_json::{Map, Number, Value};
 
 use super::events::{Events, Fault};
@@ -75,18 +76,14 @@ fn without_escaped_apostrophes(text: &str, mut fault: Fault) -> Result<String, F
 }
 
 fn first_document(text: &str, copied: &mut Copied) -> Result<Value, Fault> {
-    let mut loader = Loader { events: Events::new(text), anchors: HashMap::new(), weight: 0, deepest: 0, copied };
-    loop {
-        let event = loader.events.next()?;
-        match event.data {
-            EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {}
-            EventData::StreamEnd => return Ok(Value::Null),
-            _ => {
-                let value = loader.node(event, 0)?;
-                return loader.events.next().map(|_| value);
-            }
-        }
-    }
+    Loader::new(text, copied).document()
+}
+
+/// With every scalar but null as its text, so that `1.10` keeps its zero. Also whether it holds a merge key.
+pub fn parse_as_written(text: &str) -> Option<(Value, bool)> {
+    let mut copied = Copied::default();
+    let mut loader = Loader { keeps_text: true, ..Loader::new(text, &mut copied) };
+    Some((loader.document().ok()?, loader.has_merged))
 }
 
 struct Anchored {
@@ -101,9 +98,37 @@ struct Loader<'a> {
     weight: usize,
     deepest: usize,
     copied: &'a mut Copied,
+    keeps_text: bool,
+    has_merged: bool,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(text: &'a str, copied: &'a mut Copied) -> Self {
+        Self {
+            events: Events::new(text),
+            anchors: HashMap::new(),
+            weight: 0,
+            deepest: 0,
+            copied,
+            keeps_text: false,
+            has_merged: false,
+        }
+    }
+
+    fn document(&mut self) -> Result<Value, Fault> {
+        loop {
+            let event = self.events.next()?;
+            match event.data {
+                EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {}
+                EventData::StreamEnd => return Ok(Value::Null),
+                _ => {
+                    let value = self.node(event, 0)?;
+                    return self.events.next().map(|_| value);
+                }
+            }
+        }
+    }
+
     fn node(&mut self, mut event: Event, depth: usize) -> Result<Value, Fault> {
         let mark = event.start_mark;
         let anchor = match &mut event.data {
@@ -129,6 +154,9 @@ impl Loader<'_> {
         match event.data {
             EventData::Scalar { value, tag, style, .. } => {
                 self.grow(value.len(), depth, mark)?;
+                if self.keeps_text && scalar::resolve(&value) != Plain::Null {
+                    return Ok(value.into());
+                }
                 scalar_value(value, tag.as_deref(), style, mark)
             }
             EventData::SequenceStart { .. } => self.sequence(depth + 1),
@@ -159,7 +187,7 @@ impl Loader<'_> {
     }
 
     fn mapping(&mut self, depth: usize) -> Result<Value, Fault> {
-        let mut map = Map::new();
+        let (mut map, mut has_merged) = (Map::new(), false);
         // An empty map already costs more than a scalar.
         self.weight += NODE_WEIGHT;
         loop {
@@ -172,9 +200,20 @@ impl Loader<'_> {
             };
             let event = self.events.next()?;
             let value = self.node(event, depth)?;
-            match key {
-                Some(key) => drop(map.insert(key, value)),
-                None => merge(&mut map, value, mark)?,
+            match key.map(|key| map.entry(key)) {
+                Some(Entry::Vacant(entry)) => drop(entry.insert(value)),
+                Some(Entry::Occupied(entry)) if !has_merged && drops_a_gate(entry.key(), entry.get(), &value) => {
+                    return Err(Fault::new(
+                        "this key is written twice, and would drop a wavegate annotation",
+                        "join the two",
+                        mark,
+                    ));
+                }
+                Some(Entry::Occupied(mut entry)) => drop(entry.insert(value)),
+                None => {
+                    (has_merged, self.has_merged) = (true, true);
+                    merge(&mut map, value, mark)?;
+                }
             }
         }
     }
@@ -215,6 +254,14 @@ impl Loader<'_> {
             return Err(Fault::limit("the aliases of this file expand too far", "use fewer nested aliases", mark));
         }
         Ok(())
+    }
+}
+
+/// Of two equal keys, Go keeps the last.
+fn drops_a_gate(key: &str, first: &Value, last: &Value) -> bool {
+    match first.as_object().filter(|_| key == "annotations") {
+        Some(annotations) => annotations.iter().any(|(key, value)| drops_a_gate(key, value, &last[key])),
+        None => ["wavegate.io/wait-for", "wavegate.io/requires"].contains(&key) && first != last,
     }
 }
 

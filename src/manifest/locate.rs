@@ -31,9 +31,9 @@ pub fn place(file: &str, first_line: usize, text: &str, (line, column): (usize, 
 }
 
 /// Errs towards silence: broken YAML cannot be asked for its kind.
-fn may_hold_secret(text: &str) -> bool {
+pub fn may_hold_secret(text: &str) -> bool {
     let is_whole_word = |(at, _): (usize, &str)| !text[..at].ends_with(char::is_alphanumeric);
-    text.match_indices("Secret").any(is_whole_word) || text.contains("stringData")
+    text.match_indices("Secret").any(is_whole_word) || text.contains("stringData") || text.contains("kind: secret")
 }
 
 /// The position of the deepest part of `path` that exists, and the value's first event if all of it does.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::document::{Chunk, Document};
 use super::load::{Copied, diagnose, load, load_head};
-use super::locate::{locate, place};
+use super::locate::{locate, may_hold_secret, place};
 use super::write::to_yaml;
 use crate::diagnostic::{Diagnostic, Place, Result};
 use crate::json;
@@ -178,7 +178,17 @@ impl Reader {
         self.yaml_chunk(start..offset, first_line)
     }
 
-    fn yaml_chunk(&mut self, range: Range<usize>, mut first_line: usize) -> Result<()> {
+    fn yaml_chunk(&mut self, range: Range<usize>, first_line: usize) -> Result<()> {
+        self.read_chunk(range.clone(), first_line).map_err(|mut error| {
+            // A stray `---` can cut a Secret's data off from its `kind`.
+            if !self.stream[range].lines().any(|line| line.starts_with("kind:")) && may_hold_secret(&self.stream) {
+                error.place.iter_mut().for_each(|place| place.snippet = None);
+            }
+            error
+        })
+    }
+
+    fn read_chunk(&mut self, range: Range<usize>, mut first_line: usize) -> Result<()> {
         if range.is_empty() {
             return Ok(());
         }

@@ -43,6 +43,17 @@ pub fn judge(seen: &Seen, scene: &Scene<'_>) -> Verdict {
     if verdict.holds() && judge.app.awaits_refresh() { judge.waiting("has a refresh pending") } else { verdict }
 }
 
+/// Why its status counts neither for nor against.
+pub fn staleness(seen: &Seen, scene: &Scene<'_>) -> Option<Verdict> {
+    Judge { seen, app: App(seen.body()), scene }.staleness()
+}
+
+/// Whether CEL reads an Application, whose status may be for another spec or commit.
+pub fn is_read_by_cel(expectation: &Expectation) -> bool {
+    expectation.target.kind.pair() == super::APPLICATION
+        && (expectation.ready.is_some() || expectation.failed.is_some())
+}
+
 struct Judge<'a, 's> {
     seen: &'a Seen,
     app: App<'a>,

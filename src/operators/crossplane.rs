@@ -14,7 +14,7 @@ pub fn needs(expectation: &Expectation, _: &Spec) -> Vec<Need> {
     let revision = format!("{}Revision", expectation.target.kind.kind);
     let runs_a_pod = expectation.target.kind.kind != "Configuration";
     let runtime = runs_a_pod.then(|| Need::of(owned::DEPLOYMENT, expectation.within.as_deref()));
-    std::iter::once(Need::of((PACKAGES, &revision), None)).chain(runtime).collect()
+    std::iter::once(Need::of((PACKAGES, &revision), None)).chain(runtime).chain(owned::asked_for(expectation)).collect()
 }
 
 pub fn judge(package: &Seen, scene: &Scene<'_>) -> Verdict {
@@ -26,7 +26,8 @@ pub fn judge(package: &Seen, scene: &Scene<'_>) -> Verdict {
     let Some(revision) = scene.view.get((PACKAGES, &format!("{}Revision", package.kind)), "", name) else {
         return own.and(scene.waiting(package, format!("has no current revision yet {name}")));
     };
-    own.and(owned::children(revision, scene).verdict)
+    let children = owned::children(revision, scene);
+    own.and(children.verdict).and(scene.enough_children(package, children.count, scene.min_children().unwrap_or(0)))
 }
 
 /// `False` is usual while a pod starts or references resolve, so it is never a failure.

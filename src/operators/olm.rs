@@ -2,7 +2,7 @@
 
 use super::{Scene, owned};
 use crate::gate::{Blocker, Expectation, Need, Severity, Spec, Verdict, parse_version};
-use crate::health::{condition, conditions};
+use crate::health::{Checks, condition, conditions};
 use crate::json::text;
 use crate::kinds::OLM;
 use crate::world::Seen;
@@ -64,18 +64,15 @@ impl Install<'_, '_> {
 
     fn plan_failure(&self) -> Option<Verdict> {
         let remedy = "OLM never runs a failed plan again; delete it to get a new one";
-        match self.plan() {
-            Some(plan) if plan.health.is_final => {
-                Some(self.scene.failed(plan, format!("is {}; {remedy}", plan.health.message)))
-            }
-            Some(_) => None,
-            // Without the plan, the condition may be left from an earlier one.
-            None => {
-                let failed = condition(self.subscription.body(), "InstallPlanFailed")
-                    .filter(crate::health::Condition::is_true)?;
-                Some(self.scene.failing(self.subscription, format!("has {failed}; {remedy}")))
-            }
+        if let Some(plan) = self.plan() {
+            // A script cannot say that a failure is final.
+            let health = Checks::judge_without_scripts(plan.body());
+            return health.is_final.then(|| self.scene.failed(plan, format!("is {}; {remedy}", health.message)));
         }
+        // Without the plan, the condition may be left from an earlier one.
+        let failed =
+            condition(self.subscription.body(), "InstallPlanFailed").filter(crate::health::Condition::is_true)?;
+        Some(self.scene.failing(self.subscription, format!("has {failed}; {remedy}")))
     }
 
     fn awaits_approval(&self) -> bool {

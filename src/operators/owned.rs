@@ -54,11 +54,7 @@ pub fn judge(parent: &Seen, scene: &Scene<'_>) -> Verdict {
     let is_vouched = has_a_say && parent.health.status == Status::Healthy;
     let own = if has_a_say { scene.health(parent) } else { Verdict::pass() };
     let Tally { verdict, count } = children(parent, scene);
-    let verdict = verdict.and(crossplane::composed(parent, scene));
-    // A script that fails on an absent status has not called the parent unwell.
-    let is_blank = parent.body()["status"].as_object().is_none_or(serde_json::Map::is_empty);
-    let verdict =
-        if is_blank && parent.health.status == Status::Unknown && count > 0 { verdict } else { own.and(verdict) };
+    let verdict = own.and(verdict).and(crossplane::composed(parent, scene));
     match (scene.min_children(), scene.filter().and_then(|filter| filter.appear_within)) {
         (Some(least), _) => verdict.and(scene.enough_children(parent, count, least)),
         _ if count > 0 || is_vouched => verdict,

@@ -1,5 +1,7 @@
 //! The settings that an Application would give the plugin, for `plan --application`.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use crate::diagnostic::{Diagnostic, Place, Result};
@@ -18,8 +20,8 @@ pub fn sources(application: &Value) -> &[Value] {
     }
 }
 
-/// The first Application among `documents`, and what Argo CD would tell the plugin about it.
-pub fn read(file: &str, documents: &[Document], base: App) -> Result<(App, Value)> {
+/// The first Application among `documents`, and what Argo CD would tell the plugin about its source in `dir`.
+pub fn read(file: &str, documents: &[Document], dir: &Path, base: App) -> Result<(App, Value)> {
     let missing = || {
         Diagnostic::new("this file holds no Application")
             .help("give the Application's own manifest")
@@ -28,7 +30,10 @@ pub fn read(file: &str, documents: &[Document], base: App) -> Result<(App, Value
     let document = documents.iter().find(|document| document.kind == "Application").ok_or_else(missing)?;
     let application = document.value()?.into_owned();
     let sources = sources(&application);
-    let source = sources.iter().find(|source| names_the_plugin(source)).unwrap_or(&sources[0]);
+    let is_here =
+        |source: &Value| source["path"].as_str().is_some_and(|path| dir.ends_with(path.trim_start_matches("./")));
+    let source =
+        sources.iter().min_by_key(|source| (!is_here(source), !names_the_plugin(source))).unwrap_or(&sources[0]);
     let given =
         items(source, &["plugin", "parameters"]).iter().map(|parameter| serde_json::from_value(parameter.clone()));
     let mut parameters = given.collect::<std::result::Result<Vec<Parameter>, _>>().map_err(|error| {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::fingerprint::fingerprint;
 use super::objects::{Object, Objects};
 use super::{Entry, Gate};
-use crate::declare::{self, SYNC_WAVE};
+use crate::declare::{self, Phase, SYNC_WAVE};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::gate::{FINGERPRINT, Target, Until};
 use crate::operators::APPLICATION_SET;
@@ -27,7 +27,13 @@ pub fn apply(objects: &mut Objects, gates: &mut [Gate]) -> Result<()> {
         let is_later = first_gate.is_some_and(|gate| object.positions().any(|position| position > gate));
         let may_be_unserved = is_later && !kinds::is_builtin_group(object.kind().0) && !objects.defines(object.kind());
         let watchers = watchers.get(&index).map_or(&[][..], Vec::as_slice);
-        let Some(mut value) = edited(object, may_be_unserved, !watchers.is_empty())? else { continue };
+        let Some(mut value) = edited(object, may_be_unserved, !watchers.is_empty())? else {
+            if object.unquoted_annotations().next().is_some() {
+                // It stays as written, so Argo CD sees neither its wave nor its hook.
+                (objects.all[index].wave, objects.all[index].phases) = (0, vec![Phase::Sync]);
+            }
+            continue;
+        };
         if !watchers.is_empty() {
             stamp(object, &mut value, watchers, gates);
         }

@@ -21,7 +21,8 @@ pub fn fingerprint(object: &Value, declarations: &[&Value]) -> String {
         json::map_mut(&mut object, &["metadata", "annotations"])
             .retain(|key, _| key.starts_with("wavegate.io/") || key.starts_with("argocd.argoproj.io/"));
     }
-    let mut declarations: Vec<_> = declarations.iter().map(|declaration| canonical(declaration).to_string()).collect();
+    let mut declarations: Vec<_> =
+        declarations.iter().map(|declaration| json::without_nulls(declaration).to_string()).collect();
     declarations.sort();
     hash(&serde_json::json!([object, declarations]), 16)
 }
@@ -30,25 +31,13 @@ pub fn short_hash(value: &Value) -> String {
     hash(value, 5)
 }
 
+/// Neither the order of keys nor a new optional field changes it.
 fn hash(value: &Value, bytes: usize) -> String {
-    let digest = Sha256::digest(canonical(value).to_string());
+    let digest = Sha256::digest(json::without_nulls(value).to_string());
     digest[..bytes].iter().fold(String::new(), |mut hex, byte| {
         let _ = write!(hex, "{byte:02x}");
         hex
     })
-}
-
-/// With sorted keys and no null fields, so that a new optional field changes no hash.
-fn canonical(value: &Value) -> Value {
-    match value {
-        Value::Object(map) => {
-            let mut fields: Vec<_> = map.iter().filter(|(_, value)| !value.is_null()).collect();
-            fields.sort_by_key(|(key, _)| *key);
-            fields.into_iter().map(|(key, value)| (key.clone(), canonical(value))).collect()
-        }
-        Value::Array(items) => items.iter().map(canonical).collect(),
-        other => other.clone(),
-    }
 }
 
 #[cfg(test)]

@@ -126,7 +126,8 @@ impl Objects {
 }
 
 fn object(document: Document, inputs: &Inputs<'_>) -> Result<Object> {
-    let mentions_us = document.annotations().iter().chain(document.labels()).any(|(key, _)| declare::is_ours(key));
+    declare::misplaced::check(&document)?;
+    let mentions_us = document.annotations().iter().any(|(key, _)| declare::is_ours(key));
     let declared = mentions_us.then(|| declare::read_annotations(&document)).transpose()?.map(Box::new);
     let namespace = if document.namespace.is_empty() { &inputs.app.namespace } else { &document.namespace }.clone();
     let phases = hook_phases(&document).unwrap_or_else(|| vec![Phase::Sync]);

@@ -9,7 +9,7 @@ use crate::health::cel::Predicate;
 use crate::json::{items, text};
 use crate::kinds;
 use crate::manifest::Document;
-use crate::operators::{APPLICATION, APPLICATION_SET, CLUSTER_EXTENSION, SUBSCRIPTION, serving};
+use crate::operators::{self, APPLICATION, APPLICATION_SET, CLUSTER_EXTENSION, SUBSCRIPTION, serving};
 use crate::textual::Flag;
 
 /// What a CRD of the source says of its kind.
@@ -230,6 +230,11 @@ fn check_kind(expectation: &Expectation, scope: &Scope<'_>) -> Check {
             "allowOutOfSync",
             "`allowOutOfSync` is for Applications; remove it",
         ),
+        (
+            operators::has_idle_filter(expectation),
+            "children",
+            "this filter has no effect on the children of this kind; remove it, or add an expectation for those objects",
+        ),
         (!is_argos && has_resources, "resources", "`resources` is for Applications; remove it"),
         (
             has_resources && !scope.has_argocd_api,
@@ -242,7 +247,7 @@ fn check_kind(expectation: &Expectation, scope: &Scope<'_>) -> Check {
             "a gate is granted Secrets only by name; add `name`, or bring your own `serviceAccount`",
         ),
         (
-            scope.emits_rbac && lacks_plural,
+            (scope.emits_rbac || expectation.awaits(&Until::Deleted)) && lacks_plural,
             "kind",
             "this built-in group has no such kind that wavegate knows; correct the kind, or add `plural`",
         ),
@@ -261,12 +266,19 @@ fn check_values(expectation: &Expectation) -> Check {
     let has_more = expectation.until.len() > 1
         || expectation.children.is_some()
         || expectation.min_count.is_some_and(|count| count > 0);
+    let healths =
+        [Until::Healthy, Until::Suspended, Until::Degraded].iter().filter(|health| expectation.awaits(health)).count();
     let is_one = expectation.target.name.is_some() && expectation.target.kind.pair() != APPLICATION_SET;
     first_of([
         (
             expectation.awaits(&Until::Deleted) && has_more,
             "until",
             "a deleted object can be nothing else; remove the other conditions",
+        ),
+        (
+            healths > 1,
+            "until",
+            "all of a list must hold, and an app has one health at a time; for any of several, use `ready`",
         ),
         (
             is_one && expectation.min_count.is_some_and(|count| count > 1),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::application::{names_the_plugin, sources};
 use super::{Gate, Inputs, Object, Plan, is_generated};
-use crate::declare::Phase;
+use crate::declare::{Phase, misplaced};
 use crate::gate::{FINGERPRINT, OnTimeout, Timeout};
 use crate::health::Scripts;
 use crate::json::{self, items, text};
@@ -70,6 +70,13 @@ impl Survey<'_> {
                 "unquoted-annotation",
                 Some(object),
                 format!("`{key}` on {subject} is not a string, so Argo CD ignores all its annotations. Quote it."),
+            );
+        }
+        if let Some(key) = misplaced::on_template(&object.document) {
+            self.warn(
+                "template-annotation",
+                Some(object),
+                format!("`{key}` is on the template of {subject}, where it makes no gate. Move it to the object."),
             );
         }
         let declared = object.declared.as_deref();

@@ -2,7 +2,7 @@
 
 use super::files::{read_bytes, too_large};
 use super::{Block, CONFIG_FILE, DirectoryOptions, Request, unsupported};
-use crate::diagnostic::{Place, Result};
+use crate::diagnostic::{Diagnostic, Place, Result};
 use crate::glob::Glob;
 use crate::manifest::{self, Document, MAX_STREAM_BYTES};
 
@@ -31,20 +31,30 @@ pub fn render(request: &Request<'_>, block: &Block<DirectoryOptions>) -> Result<
         if total > MAX_STREAM_BYTES {
             return Err(too_large(&name));
         }
-        // Argo CD passes over a file in some other encoding too, unless it looks like a manifest.
-        let is_foreign = std::str::from_utf8(&bytes).is_err()
-            && !bytes.contains(&0)
-            && !String::from_utf8_lossy(&bytes).contains("kind:");
-        if is_foreign && extension != "json" {
-            continue;
-        }
-        let text = manifest::decode(&name, bytes)?;
-        documents.extend(match extension {
+        let (text, misread) = decode(&name, bytes)?;
+        let read = match extension {
             _ if text.contains(SKIP_MARKER) => continue,
             "jsonnet" => return Err(unsupported("Jsonnet", Place::line(name, 1, 1))),
             "json" => manifest::read_json_file(&name, text)?,
             _ => manifest::read_yaml_file(&name, text)?,
-        });
+        };
+        if let Some(error) = misread.filter(|_| read.iter().any(is_garbled)) {
+            return Err(error);
+        }
+        documents.extend(read);
     }
     Ok(documents)
+}
+
+/// Argo CD reads past bytes that are not UTF-8. The error that comes with the text counts only if one reaches a value.
+fn decode(name: &str, bytes: Vec<u8>) -> Result<(String, Option<Diagnostic>)> {
+    if std::str::from_utf8(&bytes).is_ok() || bytes.contains(&0) {
+        return Ok((manifest::decode(name, bytes)?, None));
+    }
+    let lossy = String::from_utf8_lossy(&bytes).into_owned();
+    Ok((manifest::decode(name, lossy.into())?, manifest::decode(name, bytes).err()))
+}
+
+fn is_garbled(document: &Document) -> bool {
+    document.value().is_ok_and(|value| value.to_string().contains(char::REPLACEMENT_CHARACTER))
 }

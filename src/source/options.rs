@@ -3,13 +3,18 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::diagnostic::Place;
 use crate::manifest::Origin;
 use crate::textual::{Flag, Whole};
+
+/// Templates write an empty list as `null`.
+fn even_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Block<T> {
@@ -51,14 +56,18 @@ impl Native {
 pub struct HelmOptions {
     pub release_name: Option<String>,
     pub namespace: Option<String>,
+    #[serde(deserialize_with = "even_if_null")]
     pub value_files: Vec<String>,
     pub ignore_missing_value_files: Flag,
     pub values: Option<String>,
     #[schemars(with = "Option<serde_json::Map<String, Value>>")]
     pub values_object: Option<IgnoredAny>,
+    #[serde(deserialize_with = "even_if_null")]
     pub parameters: Vec<HelmParameter>,
+    #[serde(deserialize_with = "even_if_null")]
     pub file_parameters: Vec<HelmFileParameter>,
     pub kube_version: Option<String>,
+    #[serde(deserialize_with = "even_if_null")]
     pub api_versions: Vec<String>,
     pub skip_crds: Flag,
     pub skip_schema_validation: Flag,
@@ -90,20 +99,27 @@ pub struct KustomizeOptions {
     pub name_prefix: Option<String>,
     pub name_suffix: Option<String>,
     pub namespace: Option<String>,
+    #[serde(deserialize_with = "even_if_null")]
     pub images: Vec<String>,
+    #[serde(deserialize_with = "even_if_null")]
     pub replicas: Vec<Replicas>,
+    #[serde(deserialize_with = "even_if_null")]
     pub common_labels: BTreeMap<String, String>,
     pub force_common_labels: Flag,
     pub label_without_selector: Flag,
     pub label_include_templates: Flag,
+    #[serde(deserialize_with = "even_if_null")]
     pub common_annotations: BTreeMap<String, String>,
     pub force_common_annotations: Flag,
     pub common_annotations_envsubst: Flag,
     #[schemars(with = "Vec<serde_json::Map<String, Value>>")]
+    #[serde(deserialize_with = "even_if_null")]
     pub patches: Vec<IgnoredAny>,
+    #[serde(deserialize_with = "even_if_null")]
     pub components: Vec<String>,
     pub ignore_missing_components: Flag,
     pub kube_version: Option<String>,
+    #[serde(deserialize_with = "even_if_null")]
     pub api_versions: Vec<String>,
     pub version: Option<String>,
 }

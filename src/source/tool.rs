@@ -103,6 +103,12 @@ impl Tool {
 
 /// The first `file.yaml:12` in a tool's message.
 pub fn cited_place(message: &str) -> Option<Place> {
+    if let Some((template, rest)) =
+        message.split_once("YAML parse error on ").and_then(|(_, rest)| rest.split_once(':'))
+    {
+        let line = rest.split_once("line ").and_then(|(_, rest)| rest.split(':').next()?.parse().ok());
+        return Some(Place::line(format!("{template} (as rendered)"), line.unwrap_or(1), 1));
+    }
     message.split([' ', '(', ')', '\n']).find_map(|word| {
         let mut parts = word.split(':');
         let file = parts.next().filter(|file| file.contains('/') && file.contains('.'))?;

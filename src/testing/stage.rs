@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{at, yaml};
 use crate::declare::{Declared, Options, parse_wishes};
 use crate::gate::{Kind, Need, Severity, Spec, Verdict};
+use crate::health::Script;
 use crate::json;
 use crate::judge::Judge;
 use crate::manifest::Origin;
@@ -62,6 +63,11 @@ impl Stage {
 
     pub fn status(&mut self, id: &str, status: &str) -> &mut Self {
         self.put(id, &format!("{{status: {{{status}}}}}"))
+    }
+
+    pub fn script(&mut self, key: &str, source: &str) -> &mut Self {
+        self.spec.scripts.user.insert(key.into(), Script { source: source.into(), open_libs: false });
+        self
     }
 
     /// Replaces the conditions. Each is `TYPE=STATUS`, optionally followed by `/REASON`.

@@ -37,7 +37,7 @@ fn every_manifest_works() {
                     && !Repo::of(&[KAFKA.into()], &block).render().objects().0.is_empty()
             ),
             Some("Kustomization") => {
-                assert_has(&kustomize(&block).one("Deployment").to_string(), &["registry.example.com/wavegate:0.1.0"])
+                assert_has(&kustomize(&block).one("Deployment").to_string(), &["registry.example.com/wavegate:0.1.0"]);
             }
             Some("ConfigManagementPlugin") => {
                 let script = value["spec"]["generate"]["command"][4]

@@ -10,6 +10,10 @@ fn bad_annotations() {
         ("argocd.argoproj.io/sync-wave-add-childern: 'true'", "sync-wave-add-children"),
         ("wavegate.io/wait-for: childrn", "did you mean `children`?"),
         ("wavegate.io/wait-for: ''", "is empty"),
+        ("wavegate.io/wait-for: 'null'", "is empty"),
+        ("wavegate.io/wait-for: '# children'", "is empty"),
+        ("wavegate.io/wait-for: '{kind: sub, name: a, children: {minCount: 2}}'", "has no effect"),
+        ("wavegate.io/wait-for: '{kind: app, name: a, until: [healthy, degraded]}'", "one health at a time"),
         ("wavegate.io/wait-for: kafka/main", "kafka.kafka.strimzi.io"),
         ("wavegate.io/wait-for: '{kind: Pod, selectr: a=b}'", "did you mean `selector`?"),
         ("wavegate.io/wait-for: '{kind: Pod, until: helthy}'", "did you mean `healthy`?"),
@@ -30,6 +34,24 @@ fn bad_annotations() {
 }
 
 #[test]
+fn annotations_that_nothing_would_read() {
+    for (lines, place) in [
+        ("annotations:\n  wavegate.io/wait-for: children", "stdin:5"),
+        ("  annotations:\n  wavegate.io/wait-for: children", "stdin:5"),
+        ("  labels:\n    wavegate.io/wait-for: children", "stdin:5"),
+        ("  annotations:\n  - wavegate.io/wait-for: children", "stdin:4"),
+        ("  annotations:\n    wavegate.io/wait-for:children", "stdin:4"),
+        ("  annotations:\n    wavegate.io/wait-for: pod/a\n    wavegate.io/wait-for: pod/b", "stdin:6"),
+        ("  annotations:\n    wavegate.io/wait-for: pod/a\n  annotations: {a: b}", "stdin:6"),
+    ] {
+        filter(format!("kind: ConfigMap\nmetadata:\n  name: a\n{lines}\n")).refuses(&[place]);
+    }
+    assert_eq!(filter(object("Widget", "main", &[CHILDREN, CHILDREN])).objects().gates().len(), 1);
+    let mention = "kind: ConfigMap\ndata:\n  wavegate.io/wait-for: children\n";
+    assert!(filter(mention).text().ends_with(mention));
+}
+
+#[test]
 fn bad_settings() {
     for (line, expected) in [
         ("require: [application/a]", "did you mean `requires`?"),
@@ -37,6 +59,8 @@ fn bad_settings() {
         ("auto: maybe", "no boolean"),
         ("waveOffset: 1.5", "not a whole number"),
         ("rules: [{match: {kind: Wigdet}, waitFor: children}]", "the nearest is Widget/main"),
+        ("rules: [{match: {kind: Widget}, waitFor: null}]", "`waitFor` is empty"),
+        ("pod: {spec: {containers: [{name: gaet}]}}", "`name: gate`"),
         ("gates: [{wave: 1}]", "waits for nothing"),
         ("gates: [{phase: Presync, waitFor: pod/a}]", "did you mean `PreSync`?"),
         ("gates: [{phase: PreSync, waitFor: pod/a, placeholder: true}]", "cannot stand in the PreSync phase"),
@@ -106,6 +130,8 @@ fn a_secrets_data_is_never_shown() {
         "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: !!int hunter2\n",
         r#"{"apiVersion": "v1", "kind": "Secret", "stringData": {"password": "hunter2"}, "metadata": {"name": "a", "annotations": {"wavegate.io/wait": "x"}}}"#,
         "metadata: {name: a}\nstringData: {password: hunter2}\n",
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata:\n---\n  password: hunter2\n",
+        "kind: secret\ndata:\n  password: hunter2: x\n",
     ] {
         assert!(!filter(text).refuses(&["stdin:"]).contains("hunter2"), "{text}");
     }

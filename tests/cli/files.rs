@@ -57,6 +57,26 @@ fn lists_json_and_anchors_make_no_difference() {
 }
 
 #[test]
+fn another_encoding_matters_only_in_a_value() {
+    let render = |bytes: &[u8]| {
+        Repo::new(&[("all.yaml", [widget().as_bytes(), bytes].concat()), (".wavegate.yaml", SETTINGS.into())]).render()
+    };
+    assert_eq!(render(b"# caf\xe9\n").objects(), clean());
+    render(b"  place: caf\xe9\n").refuses(&["all.yaml:11", "UTF-8"]);
+}
+
+#[test]
+fn a_version_keeps_its_last_zero() {
+    let least = |annotation, settings| {
+        let rendered = Repo::of(&[object("Subscription", "op", &[annotation])], settings).render().objects();
+        rendered.spec()["expectations"][0]["minVersion"].clone()
+    };
+    assert_eq!(least("wavegate.io/wait-for: {minVersion: 1.10}", ""), "1.10");
+    assert_eq!(least("", "rules: [{match: {}, waitFor: {<<: {grace: 5}, minVersion: 1.10}}]"), "1.10");
+    assert_eq!(least("", "# <<:\nrules: [{match: {}, waitFor: {minVersion: 1.10}}]"), "1.10");
+}
+
+#[test]
 fn files_that_are_no_manifests_are_passed_over() {
     let widget = widget();
     let files = [
@@ -80,4 +100,6 @@ fn ambiguous_files_get_a_message_that_names_the_cause() {
     filter(widget() + "---\nreplicas: 3\n").refuses(&["stdin:12", "no `kind`"]);
     Repo::of(&[], "auto: true\n---\nauto: false").render().refuses(&["more than one document"]);
     Repo::of(&[], "auto: true\nauto: false").render().refuses(&["duplicate"]);
+    Repo::of(&[], "<<: {name: a}\nauto: true\nauto: false").render().refuses(&["duplicate"]);
+    Repo::of(&[], "<<: {name: a}\n---\nauto: false").render().refuses(&["more than one document"]);
 }

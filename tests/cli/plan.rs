@@ -44,6 +44,11 @@ fn it_warns_of_each_limit_that_a_source_shows() {
     for (code, manifests, settings) in [
         ("ungated-parent", vec![object("Subscription", "op", &[]), later.clone()], ""),
         ("unquoted-annotation", vec![object("ConfigMap", "a", &["wave: 1"])], ""),
+        (
+            "template-annotation",
+            vec![format!("kind: Job\nspec: {{template: {{metadata: {{annotations: {{{CHILDREN}}}}}}}}}")],
+            "",
+        ),
         ("unused-option", vec![object("ConfigMap", "a", &["wavegate.io/timeout: 5m"])], ""),
         ("no-timeout", operator().into(), "defaults: {timeout: never}"),
         ("argocd-also-waits", operator().into(), "defaults: {onTimeout: continue}"),
@@ -93,5 +98,28 @@ fn the_subscription_health_patch_ends_the_warning_only_for_what_is_stamped() {
             &[("resource.customizations.health.operators.coreos.com_Subscription", "-- wavegate.io/fingerprint")],
         );
         assert_eq!(warnings(&repo.with("WAVEGATE_ARGOCD_CM", mounted), &[]).len(), expected);
+    }
+}
+
+#[test]
+fn it_shows_an_unquoted_wave_where_argo_cd_puts_it() {
+    let repo = Repo::of(&[object("ConfigMap", "a", &["wave: 3"])], "");
+    assert_eq!(yaml(&run(&mut repo.command(&["plan", "-o", "json"], &[]), "").text())["waves"][0]["wave"], 0);
+}
+
+#[test]
+fn it_finds_the_source_that_an_application_names() {
+    let repo = Repo::of(&operator(), "");
+    let source = |path, timeout| {
+        format!("{{path: {path}, plugin: {{name: wavegate, parameters: [{{name: timeout, string: {timeout}}}]}}}}")
+    };
+    for (dir, sources) in
+        [(".", source("app", "7m")), ("app", format!("{}, {}", source("other", "1m"), source("app", "7m")))]
+    {
+        let application =
+            format!("kind: Application\nspec: {{destination: {{namespace: prod}}, sources: [{sources}]}}");
+        write_files(&repo.path(".."), &[("shop.yaml", application)]);
+        let mut plan = repo.command(&["plan", dir, "--application", "shop.yaml"], &[]);
+        assert_has(&run(plan.current_dir(repo.path("..")), "").text(), &["Subscription/prod/op [timeout 7m]"]);
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::gate::{NAME_PREFIX, Source, Span};
 use crate::health::{Condition, conditions};
-use crate::json::{self, items, text, without_empties};
+use crate::json::{self, items, text, without_empties, without_nulls};
 
 const NAMED_RESOURCES: usize = 3;
 /// Argo CD compares an app once more within this time after its sync.
@@ -174,7 +174,16 @@ fn sources(holder: &Value) -> Vec<Value> {
         [] => std::slice::from_ref(&holder["source"]),
         several => several,
     };
-    written.iter().map(without_empties).filter(|source| !source.is_null()).collect()
+    written.iter().map(comparable).filter(|source| !source.is_null()).collect()
+}
+
+/// In Helm values, `false` and `""` mean something. Only nulls are lost, to the patch that writes the status.
+fn comparable(source: &Value) -> Value {
+    let (mut comparable, values) = (without_empties(source), without_nulls(&source["helm"]["valuesObject"]));
+    if values.as_object().is_some_and(|values| !values.is_empty()) {
+        json::map_mut(&mut comparable, &["helm"]).insert("valuesObject".into(), values);
+    }
+    comparable
 }
 
 fn revisions(holder: &Value) -> Vec<&str> {

@@ -27,6 +27,24 @@ fn situation_1_a_status_for_another_spec_counts_neither_way() {
 }
 
 #[test]
+fn helm_values_that_are_false_or_empty_are_a_change_too() {
+    for value in ["false", "''", "[]"] {
+        let helm = format!("source: {{helm: {{valuesObject: {{a: {{b: {value}}}}}}}}}");
+        let mut stage = app("");
+        stage.put(APP, &format!("spec: {{{helm}}}")).waits("has not been compared");
+        stage.status(APP, &format!("sync: {{comparedTo: {{{helm}}}}}")).passes();
+        stage.put(APP, "spec: {source: {helm: {valuesObject: {c: null}, skipCrds: false}}}").passes();
+    }
+}
+
+#[test]
+fn cel_does_not_read_a_status_for_another_spec() {
+    let mut stage = app(r#"ready: 'self.status.health.status == "Healthy"'"#);
+    stage.passes();
+    stage.put(APP, "spec: {source: {path: b}}").waits("has not been compared");
+}
+
+#[test]
 fn situation_2_a_failed_sync_never_passes_while_healthy() {
     let failed = |revision: &str, task: &str| {
         let mut stage = app("");

@@ -37,7 +37,8 @@ fn only_the_current_plan_can_fail_it() {
     let mut stage = subscribed("");
     stage.status(SUB, "currentCSV: etcd.v1, installPlanRef: {name: install-a}").status(PLAN, "phase: Installing");
     stage.status("InstallPlan/install-old", "phase: Failed").waits("does not exist yet");
-    stage.status(PLAN, "phase: Failed").blocks(Failed, "delete it to get a new one");
+    stage.status(PLAN, "phase: Failed, message: no room").blocks(Failed, "no room; OLM never runs");
+    stage.script("operators.coreos.com/InstallPlan", "return {status = 'Degraded'}").blocks(Failed, "no room");
 }
 
 #[test]

@@ -1,6 +1,5 @@
 use crate::gate::Severity::{Failed, Failing};
 use crate::gate::Span;
-use crate::health::Script;
 use crate::testing::{Stage, at};
 
 const WIDGET: &str = "Widget.example.com/main";
@@ -34,6 +33,13 @@ fn healthy_children_do_not_excuse_their_parent() {
     stage.deployment("web", 1).own(WIDGET, "Deployment/web");
     stage.status(WIDGET, "phase: Failed").blocks(Failing, "phase is Failed");
     stage.put(WIDGET, "{metadata: {generation: 2}, status: {observedGeneration: 1}}").waits("is stale");
+}
+
+#[test]
+fn healthy_children_do_not_excuse_a_broken_script() {
+    let mut stage = parent("");
+    stage.deployment("web", 1).own(WIDGET, "Deployment/web").passes();
+    stage.script("example.com/Widget", "return obj.status.phase").waits("its health script failed");
 }
 
 #[test]
@@ -92,12 +98,7 @@ fn finished_children_are_ignored_only_under_a_parent_with_a_check() {
     let mut stage = parent("");
     stage.conditions(WIDGET, "Ready=True").own(WIDGET, "Job/first-try").conditions("Job/first-try", FAILED_JOB);
     stage.blocks(Failed, "Job/first-try");
-    stage
-        .spec
-        .scripts
-        .user
-        .insert("example.com/Widget".into(), Script { source: "return {status = 'Healthy'}".into(), open_libs: false });
-    stage.passes();
+    stage.script("example.com/Widget", "return {status = 'Healthy'}").passes();
     stage.deployment("web", 0).own(WIDGET, "Deployment/web").waits("Deployment/web");
 }
 
