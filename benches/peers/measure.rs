@@ -27,6 +27,12 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     values[values.len() / 2]
 }
 
+/// The median, the least and the most, in seconds.
+pub fn spread(seconds: impl Iterator<Item = f64> + Clone) -> String {
+    let (least, most) = (seconds.clone().fold(f64::MAX, f64::min), seconds.clone().fold(0.0, f64::max));
+    format!("{:.2} s ({least:.2} to {most:.2})", median(seconds))
+}
+
 /// Medians. The contestants take turns, so that a busy moment falls on all alike.
 pub fn in_turns<const N: usize>(rounds: usize, contestants: [&dyn Fn() -> Cost; N]) -> [Cost; N] {
     let costs: Vec<_> = (0..rounds).map(|_| contestants.map(|run| run())).collect();

@@ -26,6 +26,8 @@ pub fn all() {
     let write = |name: &str, text: &str| write_files(scratch.path(), &[(name, text)]);
     write("small/all.yaml", &deployments(0..5000));
     write("large/all.yaml", &deployments(0..50_000));
+    let rendered = crate::support::output(crate::support::wavegate().args(["render", "small", "--namespace=bench"]));
+    assert_eq!(["Deployment", "Job"].map(|kind| rendered.matches(&format!("\nkind: {kind}\n")).count()), [5000, 10]);
     let render = |dir: &str| cost(&format!("wavegate render {dir} --namespace=bench"));
     let [ours, peer, tenfold] = in_turns(
         5,

@@ -50,8 +50,8 @@ impl Drop for Placeholder {
     }
 }
 
-/// Processor time for each change, and peak memory.
-fn one_change_among(count: usize, argocd_cm: &std::path::Path) -> (f64, f64) {
+/// Processor time for each change, peak memory, and seconds from the last change to the opening.
+fn one_change_among(count: usize, argocd_cm: &std::path::Path) -> (f64, f64, f64) {
     let t = Test::new(&format!("bench-{count}"));
     t.apply("{apiVersion: example.com/v1, kind: Widget, metadata: {name: main}}");
     set_ready(&t, "main", "True");
@@ -72,8 +72,9 @@ fn one_change_among(count: usize, argocd_cm: &std::path::Path) -> (f64, f64) {
     for name in ["w0", "w2"] {
         set_ready(&t, name, "True");
     }
+    let written = std::time::Instant::now();
     Placeholder::await_text("/readyz", "open");
-    (each, mebibytes(placeholder.0.id(), "VmHWM"))
+    (each, mebibytes(placeholder.0.id(), "VmHWM"), written.elapsed().as_secs_f64())
 }
 
 fn many_events() {
@@ -107,7 +108,7 @@ pub fn all() {
     many_events();
     let argocd_cm = tempfile::tempdir().unwrap();
     write_files(argocd_cm.path(), &[("resource.customizations.health.example.com_Widget", SCRIPT)]);
-    let [(few, _), (many, memory)] = [100, 10_000].map(|count| one_change_among(count, argocd_cm.path()));
+    let [(few, _, soon), (many, memory, late)] = [100, 10_000].map(|count| one_change_among(count, argocd_cm.path()));
     let ours = format!("{many:.0} µs of CPU, {memory:.0} MiB");
     row(
         "One child changes among 10,000, with Lua, beside 10,000 pods",
@@ -115,5 +116,12 @@ pub fn all() {
         format!("among 100: {few:.0} µs"),
         "independent of the count; within 128 MiB",
         many < few * 1.5 && memory < 128.0,
+    );
+    row(
+        "The last of those turns healthy, until the gate opens",
+        format!("{late:.1} s"),
+        format!("among 100: {soon:.1} s"),
+        "independent of the count",
+        late < soon * 1.5,
     );
 }

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::measure::{mebibytes, median, row};
+use crate::measure::{mebibytes, median, row, spread};
 use crate::support::manifests::{after, balancer, config_map, widget};
 use crate::support::{Test, api, harness, output, until};
 use crate::wait::{add_reader, await_new_watch, set_ready};
 
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 11;
 const BY_HAND: &str = "{apiVersion: batch/v1, kind: Job, metadata: {name: by-hand, annotations: {argocd.argoproj.io/hook: Sync,
     argocd.argoproj.io/hook-delete-policy: 'BeforeHookCreation,HookSucceeded'}}, spec: {template: {spec: {restartPolicy: Never, serviceAccountName: reader,
     containers: [{name: wait, image: 'local.test/kubectl:test', args: ['exec kubectl wait widget/main --for=condition=Ready --timeout=5m']}]}}}}";
@@ -18,6 +18,7 @@ const BY_HAND: &str = "{apiVersion: batch/v1, kind: Job, metadata: {name: by-han
 #[derive(Clone, Copy, PartialEq)]
 enum Gate {
     Ours,
+    OursOnChildren,
     ByHand,
     None,
 }
@@ -29,6 +30,9 @@ fn prepared(gate: Gate, status: &str) -> Test {
     set_ready(&t, "main", status);
     let first = match gate {
         Gate::Ours => config_map("first", 0, "wait-for: widget.example.com/main"),
+        Gate::OursOnChildren => {
+            config_map("first", 0, "wait-for: {kind: widget.example.com, name: main, children: {}}")
+        }
         Gate::ByHand => config_map("first", 0, "") + "---\n" + BY_HAND,
         Gate::None if status == "True" => config_map("first", 0, ""),
         Gate::None => balancer("first"),
@@ -95,36 +99,51 @@ fn whole_sync(gate: Gate) -> f64 {
 
 pub fn all() {
     harness(&["program-image", "local.test/kubectl:test", "kubectl"]);
-    let gates = [Gate::Ours, Gate::ByHand, Gate::None];
+    let gates = [Gate::Ours, Gate::OursOnChildren, Gate::ByHand, Gate::None];
+    let ours = [(0, "one named object"), (1, "`children`")];
+
     let rounds: Vec<_> = (0..ROUNDS).map(|round| gates.map(|gate| after_ready(gate, round))).collect();
-    let [ours, by_hand, none] =
-        [0, 1, 2].map(|gate| [0, 1, 2, 3].map(|stage| median(rounds.iter().map(|round| round[gate][stage]))));
-    let stages =
-        |[pod, job, wave, _]: [f64; 4]| format!("{wave:.2} s (pod Succeeded at {pod:.2}, Job Complete at {job:.2})");
-    row(
-        "Child ready to next wave applied",
-        stages(ours),
-        format!("Job with `kubectl wait`: {}; an object in Git: {:.2} s", stages(by_hand), none[2]),
-        "no slower than that Job",
-        ours[2] <= by_hand[2],
-    );
+    let all = |gate: usize, stage: usize| rounds.iter().map(move |round| round[gate][stage]);
+    let middle = |gate, stage| median(all(gate, stage));
+    let stages = |gate| {
+        format!(
+            "{}; pod Succeeded at {:.2}, Job Complete at {:.2}",
+            spread(all(gate, 2)),
+            middle(gate, 0),
+            middle(gate, 1)
+        )
+    };
+    for (gate, what) in ours {
+        let peers = format!("Job with `kubectl wait`: {}. An object in Git: {}", stages(2), spread(all(3, 2)));
+        row(
+            &format!("Child ready to next wave applied, {what}"),
+            stages(gate),
+            peers,
+            "no slower than that Job",
+            middle(gate, 2) <= middle(2, 2),
+        );
+    }
+    let memory = middle(0, 3).max(middle(1, 3));
     row(
         "A waiting gate's pod",
-        format!("{:.0} MiB", ours[3]),
-        format!("that Job: {:.0} MiB", by_hand[3]),
+        format!("{memory:.0} MiB"),
+        format!("that Job: {:.0} MiB", middle(2, 3)),
         "under 25 MiB",
-        ours[3] < 25.0,
+        memory < 25.0,
     );
 
     let rounds: Vec<_> = (0..ROUNDS).map(|_| gates.map(whole_sync)).collect();
-    let [ours, by_hand, none] = [0, 1, 2].map(|gate| median(rounds.iter().map(|round| round[gate])));
-    row(
-        "A sync with nothing to wait for",
-        format!("{ours:.2} s"),
-        format!("that Job: {by_hand:.2} s; no gate: {none:.2} s"),
-        "no slower than that Job",
-        ours <= by_hand,
-    );
+    let all = |gate: usize| rounds.iter().map(move |round| round[gate]);
+    for (gate, what) in ours {
+        let peers = format!("that Job: {}. No gate: {}", spread(all(2)), spread(all(3)));
+        row(
+            &format!("A sync with nothing to wait for, {what}"),
+            spread(all(gate)),
+            peers,
+            "no slower than that Job",
+            median(all(gate)) <= median(all(2)),
+        );
+    }
 }
 
 pub fn crowd() {
