@@ -12,9 +12,9 @@ pub use rbac::{Grant, grants};
 use self::workloads::Workload;
 use crate::declare::{Phase, SYNC_WAVE};
 use crate::diagnostic::Result;
-use crate::gate::GlobalProject;
+use crate::gate::{GlobalProject, MANAGED_BY};
 use crate::health::Scripts;
-use crate::plan::{self, Gate, Inputs, MANAGED_BY, Plan, Position};
+use crate::plan::{self, Gate, Inputs, Plan, Position};
 
 /// What the Argo CD install contributes to a gate.
 #[derive(Default)]
@@ -32,12 +32,13 @@ pub struct Emitted {
 
 pub fn gate(gate: &Gate, inputs: &Inputs<'_>, surroundings: &Surroundings) -> Result<Emitted> {
     let mut emitted = Emitted { objects: Vec::new(), grants: Vec::new() };
-    for workload in Workload::all(gate, inputs, surroundings)? {
-        let grants = grants(&workload);
+    let workloads = Workload::all(gate, inputs, surroundings)?;
+    for workload in &workloads {
+        let grants = grants(workload);
         if inputs.settings.service_account.is_none() {
-            emitted.objects.extend(rbac::objects(&workload, &grants));
+            emitted.objects.extend(rbac::objects(workload, &grants));
         }
-        emitted.objects.push(workload.object());
+        emitted.objects.push(workload.object(&workloads));
         emitted.grants.extend(grants.into_iter().filter(|grant| !emitted.grants.contains(grant)).collect::<Vec<_>>());
     }
     Ok(emitted)

@@ -25,12 +25,7 @@ pub fn manifests(bytes: &[u8]) {
     };
     let skimmed = manifest::decode("fuzz", bytes.to_vec()).and_then(|text| manifest::read_tool_output("fuzz", text));
     assert_eq!(skimmed.map(|skimmed| heads(&skimmed)), Ok(heads(&documents)));
-    let afresh = expected
-        .iter()
-        .filter(|value| !crate::json::text(value, &["kind"]).is_empty())
-        .cloned()
-        .map(Document::generated)
-        .collect();
+    let afresh = expected.into_iter().map(Document::generated).collect();
     for documents in [documents, afresh] {
         let mut written = Vec::new();
         manifest::write(&documents, &mut written).expect("a Vec takes all");

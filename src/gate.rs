@@ -21,10 +21,11 @@ pub use verdict::{Blocker, Severity, Verdict};
 pub const FINGERPRINT: &str = "wavegate.io/fingerprint";
 /// On a running Job: open now, for this reason.
 pub const OPEN: &str = "wavegate.io/open";
-/// On a placeholder's pod template: a hash of that template.
+/// A hash of a placeholder's pod template. It is on that template, and on that of the Job beside it.
 pub const TEMPLATE: &str = "wavegate.io/template";
 /// Every generated object's name starts with this.
 pub const NAME_PREFIX: &str = "wavegate-";
+pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub const CONTAINER: &str = "gate";
 pub const SPEC_VARIABLE: &str = "WAVEGATE_SPEC";
 pub const TEMPLATE_VARIABLE: &str = "WAVEGATE_TEMPLATE";

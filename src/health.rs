@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use conditions::{Condition, condition, conditions};
-pub use freshness::{Freshness, freshness, last_spec_write};
+pub use freshness::{Freshness, freshness, last_spec_write, may_predate_spec};
 pub use pod::trouble as pod_trouble;
 pub use scripts::{Script, Scripts};
 

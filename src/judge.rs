@@ -12,7 +12,7 @@ use serde_json::Value;
 pub use offline::offline;
 
 use self::probe::Probe;
-use crate::gate::{Blocker, Need, Severity, Span, Spec, Until, Verdict};
+use crate::gate::{Blocker, MANAGED_BY, Need, Severity, Span, Spec, Until, Verdict};
 use crate::health::{Basis, Checks};
 use crate::json;
 use crate::operators::{self, APPLICATION, APPLICATION_SET, Scene};
@@ -116,8 +116,13 @@ impl Judge {
             Change::Undiscovered(trouble) => return self.watches[watch].discovery = Sight::Lost(trouble),
             Change::Of(kind, change) => (kind, change),
         };
+        // A gate that waits for any Pod, or for every Job, does not mean gates.
+        let skips_gates = !self.spec.name.is_empty() && self.watches[watch].need.name.is_none();
         let Some(table) = self.watches[watch].tables.get_mut(&kind) else { return };
         match change {
+            KindChange::Put(object) if skips_gates && object["metadata"]["labels"][MANAGED_BY] == "wavegate" => {
+                table.remove(&Seen::key_of(&object));
+            }
             KindChange::Listing => table.begin_list(),
             KindChange::Listed(confirmed) => table.end_list(confirmed),
             KindChange::Lost(trouble) => table.sight = Sight::Lost(trouble),
@@ -155,7 +160,13 @@ impl Judge {
         }
         match self.roles[watch] {
             Role::Target(index) => {
-                self.wirings[index].probe.file(&mut seen, object, &self.spec.expectations[index], &self.spec.namespace);
+                self.wirings[index].probe.file(
+                    &mut seen,
+                    object,
+                    &self.spec.expectations[index],
+                    &self.spec.namespace,
+                    now,
+                );
             }
             Role::Owner => seen.body = Some(Box::new(object)),
             Role::Related => {

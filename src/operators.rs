@@ -14,7 +14,7 @@ mod strimzi;
 
 use serde_json::Value;
 
-pub use scene::Scene;
+pub use scene::{Scene, settled_at};
 
 use crate::gate::{Expectation, Need, Spec, Until, Verdict};
 use crate::json;

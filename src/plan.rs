@@ -18,7 +18,7 @@ use serde_json::Value;
 
 pub use asked::Asked;
 pub use fingerprint::short_hash;
-pub use objects::{MANAGED_BY, Object, is_generated};
+pub use objects::{Object, is_generated};
 pub use resolve::{Scope, resolve};
 pub use warnings::{Warning, warnings};
 

@@ -3,7 +3,6 @@
 //! kube's own watcher resumes after an outage by replaying history, in which a gate would meet good states that are
 //! long over. This one lists afresh after every fault, and says when it cannot see.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use http::StatusCode;
@@ -51,9 +50,10 @@ pub async fn follow(cluster: &Cluster, resource: &Resource, need: &Need, feed: &
     loop {
         let began = Instant::now();
         let (verb, failure) = match watcher.list(confirmation).await {
-            Ok(version) => {
-                ("watch", watcher.watch(version).await.map_or_else(|failure| failure, |never| match never {}))
-            }
+            Ok(version) => match watcher.watch(version).await {
+                Ok(()) => continue,
+                Err(failure) => ("watch", failure),
+            },
             Err(failure) => ("list", failure),
         };
         let mut trouble = cluster.trouble(&failure);
@@ -130,7 +130,8 @@ impl Watcher<'_> {
         }
     }
 
-    async fn watch(&self, mut version: String) -> Result<Infallible, Failure> {
+    /// Ends without a failure after a long silence, which only a new list can tell from a dead connection.
+    async fn watch(&self, mut version: String) -> Result<(), Failure> {
         loop {
             let began = Instant::now();
             let parameters = [
@@ -141,7 +142,9 @@ impl Watcher<'_> {
             ];
             let request = self.request(&parameters.map(|(name, value)| (name, Some(value))));
             let mut lines = Lines::new(client::open_promptly(&self.cluster.client, request, Vec::new()).await?);
-            while let Some(mut event) = timeout(LONGEST_SILENCE, lines.next()).await.unwrap_or(Ok(None))? {
+            loop {
+                let Ok(line) = timeout(LONGEST_SILENCE, lines.next()).await else { return Ok(()) };
+                let Some(mut event) = line? else { break };
                 let object = event.get_mut("object").map(Value::take).unwrap_or_default();
                 if let Some(newer) = object["metadata"]["resourceVersion"].as_str() {
                     newer.clone_into(&mut version);

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::workloads::Workload;
-use crate::gate::{CA_DIR, CONTAINER, SPEC_VARIABLE, TOKEN_DIR};
-use crate::plan::MANAGED_BY;
+use crate::gate::{CA_DIR, CONTAINER, MANAGED_BY, SPEC_VARIABLE, TOKEN_DIR};
 
 const DEFAULT_IMAGE: &str = concat!("wavegate:", env!("CARGO_PKG_VERSION"));
 

@@ -56,11 +56,19 @@ impl<'a> Workload<'a> {
         Some(longest.span()?.0.as_secs() + DEADLINE_MARGIN_SECONDS)
     }
 
-    pub fn object(&self) -> Value {
-        if self.is_placeholder { self.deployment() } else { self.job() }
+    /// `all` are the workloads of its gate.
+    pub fn object(&self, all: &[Self]) -> Value {
+        let hash = all
+            .iter()
+            .find(|one| one.is_placeholder)
+            .map(|placeholder| short_hash(&placeholder.placeholder_template()));
+        match hash {
+            Some(hash) if self.is_placeholder => self.deployment(&hash),
+            hash => self.job(hash),
+        }
     }
 
-    fn job(&self) -> Value {
+    fn job(&self, placeholder_hash: Option<String>) -> Value {
         let verdicts = [exit::USAGE, exit::FAILED, exit::TIMED_OUT];
         let mut spec = json!({
             "backoffLimit": 6,
@@ -76,6 +84,9 @@ impl<'a> Workload<'a> {
             self,
             &json!({"spec": {"restartPolicy": "Never", "containers": [{"name": CONTAINER, "args": ["wait"]}]}}),
         );
+        if let Some(hash) = placeholder_hash {
+            spec["template"]["metadata"]["annotations"][TEMPLATE] = hash.into();
+        }
         // A failed Job stays, for people to read.
         let metadata = metadata(
             &self.gate.name,
@@ -86,8 +97,12 @@ impl<'a> Workload<'a> {
         json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec})
     }
 
-    fn deployment(&self) -> Value {
-        let labels = json!({"wavegate.io/placeholder": self.gate.name});
+    fn placeholder_labels(&self) -> Value {
+        json!({"wavegate.io/placeholder": self.gate.name})
+    }
+
+    fn placeholder_template(&self) -> Value {
+        let labels = self.placeholder_labels();
         let probe = |path, period, failures| json!({"httpGet": {"path": path, "port": "status"}, "periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures});
         let container = json!({
             "name": CONTAINER,
@@ -96,9 +111,11 @@ impl<'a> Workload<'a> {
             "readinessProbe": probe("/readyz", 1, 1),
             "livenessProbe": probe("/livez", 20, 3),
         });
-        let mut template =
-            pod::template(self, &json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}}));
-        let hash = short_hash(&template);
+        pod::template(self, &json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}}))
+    }
+
+    fn deployment(&self, hash: &str) -> Value {
+        let (labels, mut template) = (self.placeholder_labels(), self.placeholder_template());
         let marks = json!({"metadata": {"annotations": {TEMPLATE: hash}}, "spec": {"containers": [{"name": CONTAINER, "env": [{"name": TEMPLATE_VARIABLE, "value": hash}]}]}});
         pod::merge(&mut template, &marks);
         let spec = json!({

@@ -53,6 +53,15 @@ fn observed_generation(object: &Value) -> Option<i64> {
     in_status.filter(|observed| *observed > 0).or_else(in_conditions).or(in_status).or_else(in_synced_version)
 }
 
+/// Whether a status that states no generation may be left from an earlier spec.
+pub fn may_predate_spec(object: &Value) -> bool {
+    let entries = json::items(object, &["metadata", "managedFields"]).iter();
+    let status_writes = entries.filter(|entry| entry["fieldsV1"]["f:status"].is_object());
+    json::number(object, &["metadata", "generation"]) > Some(1)
+        && freshness(object) == Freshness::Unstated
+        && status_writes.filter_map(|entry| json::time(entry, &["time"])).max() <= last_spec_write(object)
+}
+
 /// When someone last wrote the object's desired state, to the second.
 pub fn last_spec_write(object: &Value) -> Option<Timestamp> {
     let writes_spec = |entry: &&Value| {

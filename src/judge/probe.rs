@@ -1,5 +1,6 @@
 //! The checks that need nothing but the target itself. They run once for each change of it.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::gate::{Blocker, Expectation, Severity, Until};
@@ -20,7 +21,7 @@ impl Probe {
     }
 
     /// Records its findings in `seen`, and keeps `object` if more remains to be judged.
-    pub fn file(&self, seen: &mut Seen, object: Value, expectation: &Expectation, home: &str) {
+    pub fn file(&self, seen: &mut Seen, object: Value, expectation: &Expectation, home: &str, now: Timestamp) {
         let mut blockers = self.blockers(seen, &object, expectation, home);
         blockers.sort_by_key(|blocker| std::cmp::Reverse(blocker.severity));
         blockers.dedup();
@@ -28,7 +29,8 @@ impl Probe {
         seen.blockers = blockers.into();
         let is_stamped = expectation.target.fingerprints.contains_key(seen.name());
         let is_parent = operators::descends(expectation) || operators::application::is_read_by_cel(expectation);
-        if is_stamped || is_parent || expectation.awaits(&Until::Serving) {
+        let is_settling = health::may_predate_spec(&object) && operators::settled_at(&object) > Some(now);
+        if is_stamped || is_parent || is_settling || expectation.awaits(&Until::Serving) {
             seen.standing = Standing::Dependent;
             seen.body = Some(Box::new(operators::without_bulk(object)));
         }

@@ -157,3 +157,30 @@ fn no_script_speaks_for_an_application() {
         with_script(Stage::new("application/child"), "argoproj.io/Application", "return {status = 'Healthy'}");
     stage.put("Application/child", "{}").waits("has not been compared");
 }
+
+#[test]
+fn a_status_without_a_generation_is_not_believed_just_after_a_change() {
+    let changed = |generation, status_written| {
+        let write = |field, second| format!("{{time: '{}', fieldsV1: {{'f:{field}': {{}}}}}}", at(second));
+        let writes = [write("spec", 0), write("status", status_written)].join(", ");
+        let mut stage = Stage::new(WIDGET);
+        stage
+            .status(WIDGET, "phase: Ready")
+            .put(WIDGET, &format!("metadata: {{generation: {generation}, managedFields: [{writes}]}}"));
+        stage
+    };
+    changed(1, 0).passes();
+    changed(2, 1).passes();
+    let mut stage = changed(2, -60);
+    stage.waits("was just changed");
+    stage.now = 11;
+    stage.passes();
+}
+
+#[test]
+fn a_gate_does_not_count_itself() {
+    let mut stage = Stage::new("{kind: Pod, until: exists}");
+    stage.spec.name = "wavegate-shop".into();
+    stage.put("Pod/gate", "metadata: {labels: {app.kubernetes.io/managed-by: wavegate}}").waits("has 0 matches");
+    stage.put("Pod/web", "{}").passes();
+}

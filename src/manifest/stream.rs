@@ -232,7 +232,7 @@ impl Reader {
         let is_null_list =
             value.get("spec").or(value.get("status")).is_none() && value.get("items") == Some(&Value::Null);
         let items = value.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take);
-        if let Some(index) = items.iter().flatten().position(|item| !item.is_object()) {
+        if let Some(index) = items.iter().flatten().position(|item| json::text(item, &["kind"]).is_empty()) {
             return Err(not_a_manifest(&["items", &index.to_string()]));
         }
         let (file, stream, objects) =

@@ -11,6 +11,11 @@ use crate::world::{Group, Seen, Standing, View};
 const SETTLING: Span = Span::seconds(10 + 1);
 const POD_DEPTH: usize = 3;
 
+/// From when a status that states no generation is believed.
+pub fn settled_at(object: &serde_json::Value) -> Option<Timestamp> {
+    health::last_spec_write(object).map(|written| SETTLING.after(written))
+}
+
 pub struct Scene<'a> {
     pub spec: &'a Spec,
     pub expectation: &'a Expectation,
@@ -75,7 +80,7 @@ impl<'a> Scene<'a> {
             stale @ Freshness::Stale { .. } => Some(self.waiting(seen, format!("is stale: {stale}"))),
             Freshness::Unstated if crate::kinds::is_builtin_group(&seen.group) => None,
             Freshness::Unstated => {
-                let settled = SETTLING.after(health::last_spec_write(seen.body())?);
+                let settled = settled_at(seen.body())?;
                 let message = "was just changed and reports no observedGeneration, so its controller gets 10s to react";
                 (self.now < settled).then(|| self.waiting(seen, message).rechecked(settled))
             }

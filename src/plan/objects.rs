@@ -8,10 +8,8 @@ use super::resolve::Definition;
 use super::{Inputs, Position, rules};
 use crate::declare::{self, Annotated, Phase, SYNC_WAVE};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::gate::{Kind, NAME_PREFIX, Target};
+use crate::gate::{Kind, MANAGED_BY, NAME_PREFIX, Target};
 use crate::manifest::Document;
-
-pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
 pub struct Object {
     pub document: Document,

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::gate::{Assessment, OPEN, Severity, Span, State, TEMPLATE};
-use crate::health::{condition, last_spec_write};
+use crate::health::condition;
 use crate::json::{self, text};
 
 /// The one reason for which Argo CD calls a Deployment Degraded.
@@ -37,11 +37,28 @@ pub struct Placeholder {
     job: Option<(String, bool)>,
     quiet_until: Option<Timestamp>,
     has_retried: bool,
+    /// All has been well since this Job failed, so its failure says nothing of the present.
+    has_recovered: bool,
     opened: Option<String>,
 }
 
 fn raised<'a>(object: &'a Value, kind: &str) -> Option<&'a str> {
     condition(object, kind).filter(crate::health::Condition::is_true).map(|condition| condition.message)
+}
+
+fn template_of(workload: &Value) -> &str {
+    text(workload, &["spec", "template", "metadata", "annotations", TEMPLATE])
+}
+
+/// Whether the Deployment has shown a failure of `job`, and cleared it since.
+fn has_outlived(deployment: &Value, job: &Value) -> bool {
+    let since = |object, kind: &str| {
+        let entry = json::items(object, &["status", "conditions"])
+            .iter()
+            .find(|entry| entry["type"] == kind && entry["status"] == "True")?;
+        json::time(entry, &["lastTransitionTime"])
+    };
+    since(job, "Failed").is_some_and(|failed| since(deployment, "Progressing") > Some(failed))
 }
 
 impl Placeholder {
@@ -54,17 +71,14 @@ impl Placeholder {
             job: None,
             quiet_until: None,
             has_retried: false,
+            has_recovered: false,
             opened: None,
         }
     }
 
-    /// The Job of this template's sync. One that is older was left by another commit.
-    pub fn current_job<'a>(job: Option<&'a Value>, deployment: Option<&Value>) -> Option<&'a Value> {
-        let applied = deployment.and_then(last_spec_write);
-        job.filter(|job| {
-            job["metadata"]["deletionTimestamp"].is_null()
-                && json::time(job, &["metadata", "creationTimestamp"]) >= applied
-        })
+    /// Whether `job` was rendered with this template. Any other belongs to another commit.
+    pub fn belongs_with(&self, job: &Value) -> bool {
+        job["metadata"]["deletionTimestamp"].is_null() && template_of(job) == self.template
     }
 
     /// Whether a new attempt has begun, which gets a fresh wait.
@@ -75,6 +89,7 @@ impl Placeholder {
         if !is_same && before.is_some_and(|(_, has_succeeded)| !has_succeeded) {
             (self.quiet_until, self.has_retried) = (Some(BETWEEN_ATTEMPTS.after(now)), true);
         }
+        self.has_recovered &= is_same;
         !is_same
     }
 
@@ -101,8 +116,10 @@ impl Placeholder {
         let is_ready = self.was_ready || self.opened.is_some();
         let quiet_until = self.quiet_until.filter(|until| now < *until);
         let job_failure = job.and_then(|job| raised(job, "FailureTarget").or_else(|| raised(job, "Failed")));
-        let is_job_waiting = job.is_some_and(|job| raised(job, "Complete").is_none());
-        let failure = match job_failure {
+        let is_job_waiting = job_failure.is_none() && job.is_some_and(|job| raised(job, "Complete").is_none());
+        self.has_recovered |=
+            job_failure.is_some() && (is_ready || deployment.zip(job).is_some_and(|(own, job)| has_outlived(own, job)));
+        let failure = match job_failure.filter(|_| !self.has_recovered) {
             _ if is_ready => None,
             // Argo CD reports the Job's failure only once this Deployment has ended too.
             Some(message) => Some(message.to_owned()),
@@ -122,7 +139,7 @@ impl Placeholder {
 
     fn conditions(&self, deployment: &Value, failure: Option<&str>, now: Timestamp) -> Vec<Value> {
         let status = &deployment["status"];
-        let is_current = deployment["spec"]["template"]["metadata"]["annotations"][TEMPLATE] == *self.template
+        let is_current = template_of(deployment) == self.template
             && status["observedGeneration"] == deployment["metadata"]["generation"];
         if !is_current {
             return Vec::new();

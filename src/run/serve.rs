@@ -32,7 +32,7 @@ pub async fn serve(
         loop {
             let [job, deployment] = [0, 1].map(|index| session.own.get(index).and_then(|own| own.object.clone()));
             let is_loaded = session.own.iter().all(|own| own.is_loaded);
-            let job = Placeholder::current_job(job.as_ref(), deployment.as_ref()).filter(|_| is_loaded);
+            let job = job.as_ref().filter(|job| is_loaded && placeholder.belongs_with(job));
             let now = Timestamp::now();
             if placeholder.notice_job(job, now) && !was_open {
                 session.keeper.clock = Clock::new(now);

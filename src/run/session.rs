@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::keeper::Keeper;
 use crate::argocd::ArgoCd;
 use crate::cluster::Cluster;
-use crate::gate::{Assessment, Need, Span, Spec};
+use crate::gate::{Assessment, Need, Severity, Span, Spec};
 use crate::operators;
 use crate::reader::{Feed, Reader, Requests};
 use crate::world::{Change, KindChange};
@@ -45,7 +45,12 @@ impl Own {
     fn apply(&mut self, change: Change) {
         match change {
             Change::Served(kinds) => self.is_loaded |= kinds.is_empty(),
-            Change::Undiscovered(_) | Change::Of(_, KindChange::Lost(_)) => self.is_loaded = true,
+            Change::Undiscovered(trouble) | Change::Of(_, KindChange::Lost(trouble)) => {
+                if !self.is_loaded && trouble.severity == Severity::Denied {
+                    tracing::warn!("this gate cannot be opened by hand until it may read itself: {}", trouble.message);
+                }
+                self.is_loaded = true;
+            }
             Change::Of(_, KindChange::Listing) => self.is_unlisted = true,
             Change::Of(_, KindChange::Put(object)) => (self.object, self.is_unlisted) = (Some(object), false),
             Change::Of(_, KindChange::Delete(_)) => self.object = None,

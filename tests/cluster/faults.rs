@@ -82,10 +82,12 @@ fn the_parent_is_deleted_and_made_again() {
     t.patch("Widget", "part", "{metadata: {finalizers: null}}");
     t.status("Widget", "main", READY);
     // Argo CD itself gives up on a sync whose object vanished, if it looks at that moment.
-    until("the gate to open", || {
-        (t.ours("Job").first().is_none_or(|job| job["status"]["succeeded"] == 1)).then_some(())
-    });
-    drop(app);
+    if app.finished()["phase"] != "Succeeded" {
+        assert!(t.ours("Job").iter().all(|job| job["status"]["failed"].is_null()));
+        app.sync();
+        app.assert_succeeds();
+    }
+    assert!(t.has("ConfigMap", "after"));
 }
 
 #[test]

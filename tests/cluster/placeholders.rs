@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::support::manifests::{READY, after, config_map, widget};
-use crate::support::{App, Test, api, assert_has, name, until};
+use crate::support::{App, Test, api, assert_has, name, until, yaml};
 
 const OURS: &str = "wait-for: children, placeholder: true, grace: 3s";
 
@@ -39,7 +39,10 @@ fn the_apps_health_follows_the_child_and_it_stays_synced() {
     }
     t.push(&[("app.yaml", &[widget(1, 0, OURS), after()].join("\n---\n")), ("README.md", "A new commit.")]);
     app.refresh();
-    app.await_state("Synced", "Healthy");
+    let status = &app.get()["status"]["sync"];
+    assert_eq!((&status["status"], &status["revision"]), (&"Synced".into(), &t.head().into()));
+    app.sync();
+    app.assert_succeeds();
     assert_eq!(t.gate_pod("ReplicaSet")["metadata"]["uid"], pod["metadata"]["uid"]);
 }
 
@@ -75,6 +78,21 @@ fn a_failed_child_fails_the_sync_and_the_next_one_waits_afresh() {
     });
     t.status("Widget", "part", "{phase: Ready}");
     app.assert_succeeds();
+}
+
+#[test]
+fn an_old_failed_job_does_not_speak_for_a_child_that_has_recovered() {
+    let t = Test::new("ph-recovered");
+    let app = t.app_of(&[&widget(1, 0, OURS)]);
+    app.sync();
+    t.widget_part("{phase: Failed}");
+    t.status("Widget", "main", READY);
+    app.assert_fails();
+    for (phase, health) in [("Ready", "Healthy"), ("Restarting", "Progressing")] {
+        t.status("Widget", "part", &format!("{{phase: {phase}}}"));
+        app.await_state("Synced", health);
+    }
+    assert!(yaml(&fetch(&t, "/status").1)["failure"].is_null());
 }
 
 #[test]
@@ -115,6 +133,12 @@ fn opening_by_hand_releases_the_placeholder_until_its_template_changes() {
     app.sync();
     t.status("Widget", "main", "{observedGeneration: 1, phase: Stuck}");
     t.assert_held("phase is Stuck");
+    // A restart writes the Deployment's spec, and must not part it from its Job.
+    let restart = "{spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}}";
+    t.patch("Deployment", name(&t.ours("Deployment")[0]), restart);
+    until("its new pod", || {
+        t.gate_pod("ReplicaSet")["metadata"]["annotations"].to_string().contains("restartedAt").then_some(())
+    });
     t.patch("Job", name(&t.ours("Job")[0]), "{metadata: {annotations: {wavegate.io/open: incident 42}}}");
     app.assert_succeeds();
     assert_eq!(t.await_event("opened by hand: incident 42")["type"], "Warning");

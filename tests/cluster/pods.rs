@@ -31,16 +31,20 @@ fn situation_14_it_runs_restricted_under_any_uid_and_a_quota() {
 
 #[test]
 fn situation_16_a_pod_that_cannot_start_fails_the_sync() {
-    let tests = [("no-image", "image: local.test/absent:1"), ("no-node", "pod: {spec: {nodeSelector: {disk: none}}}")]
-        .map(|(name, settings)| {
-            let t = Test::new(name);
-            t.push(&[
-                ("app.yaml", &[config_map("first", 0, "wait-for: configmap/first, timeout: 1"), after()].join("---\n")),
-                (".wavegate.yaml", settings),
-            ]);
-            t.app("", "{}").sync();
-            t
-        });
+    let tests = [
+        ("no-image", "image: local.test/absent:1"),
+        ("no-node", "pod: {spec: {nodeSelector: {disk: none}}}"),
+        ("no-placeholder", "{image: local.test/absent:1, defaults: {placeholder: true}}"),
+    ]
+    .map(|(name, settings)| {
+        let t = Test::new(name);
+        t.push(&[
+            ("app.yaml", &[config_map("first", 0, "wait-for: configmap/first, timeout: 1"), after()].join("---\n")),
+            (".wavegate.yaml", settings),
+        ]);
+        t.app("", "{}").sync();
+        t
+    });
     for t in &tests {
         assert_has(&t.existing("").assert_fails(), &["longer than specified deadline"]);
         assert!(!t.has("ConfigMap", "after"));

@@ -69,3 +69,22 @@ fn it_fails_with_its_job_and_clears_for_the_next() {
     let showing = show(&mut placeholder, 1, Some(Severity::Failed), Some(&next), &degraded);
     assert!(showing.failure.is_none() && showing.conditions[0]["status"] == "True");
 }
+
+#[test]
+fn a_failed_job_stops_counting_once_all_has_been_well() {
+    let changed = |kind, second| {
+        format!("status: {{conditions: [{{type: {kind}, status: 'True', lastTransitionTime: '{}'}}]}}", at(second))
+    };
+    let (job, own) = (yaml(&changed("Failed", 5)), yaml(&changed("Progressing", 0)));
+    let mut running = placeholder();
+    for (severity, has_failed) in [
+        (Some(Severity::Waiting), true),
+        (None, false),
+        (Some(Severity::Waiting), false),
+        (Some(Severity::Failed), true),
+    ] {
+        assert_eq!(show(&mut running, 6, severity, Some(&job), &own).failure.is_some(), has_failed);
+    }
+    let cleared = yaml(&changed("Progressing", 9));
+    assert_eq!(show(&mut placeholder(), 10, Some(Severity::Waiting), Some(&job), &cleared).failure, None);
+}

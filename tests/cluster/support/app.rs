@@ -78,7 +78,7 @@ impl App<'_> {
     }
 
     #[track_caller]
-    fn finished(&self) -> Value {
+    pub fn finished(&self) -> Value {
         let has_ended =
             |app: &Value| app["operation"].is_null() && app["status"]["operationState"]["finishedAt"].is_string();
         self.await_that("its sync to end", has_ended)["status"]["operationState"].take()

@@ -142,7 +142,12 @@ impl Test {
     /// A gate says that this blocks it, and the next wave has not begun.
     #[track_caller]
     pub fn assert_held(&self, blocker: &str) {
-        assert_eq!(self.await_event(blocker)["reason"], "GateWaiting");
+        let event = self.await_event(blocker);
+        assert_eq!(event["reason"], "GateWaiting");
+        // Argo CD pauses between waves, so the absence of the next one proves little alone.
+        let gate = &event["involvedObject"];
+        let status = &self.get(gate["kind"].as_str().unwrap(), gate["name"].as_str().unwrap())["status"];
+        assert!(status.is_object() && status["succeeded"].is_null(), "the gate opened while `{blocker}`");
         assert!(!self.has("ConfigMap", "after"), "the next wave began while `{blocker}`");
     }
 
