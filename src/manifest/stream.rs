@@ -66,7 +66,9 @@ pub fn write(documents: &[Document], out: &mut impl io::Write) -> io::Result<()>
         |a: &Document, b: &Document| a.chunk.as_ref().zip(b.chunk.as_ref()).is_some_and(|(a, b)| Rc::ptr_eq(a, b));
     for group in documents.chunk_by(same_chunk) {
         let is_whole = |chunk: &&Rc<Chunk>| chunk.objects == group.len() && !group.iter().any(|one| one.is_edited);
-        if let Some(chunk) = group[0].chunk.as_ref().filter(is_whole).filter(|chunk| !chunk.is_json) {
+        // Each reading takes one CR off the end of a line.
+        let reads_the_same = |chunk: &&Rc<Chunk>| !chunk.is_json && !chunk.text().contains('\r');
+        if let Some(chunk) = group[0].chunk.as_ref().filter(is_whole).filter(reads_the_same) {
             // Before the first document too: a stream that opens with `{` would be taken for JSON.
             write!(out, "---\n{}{}", chunk.text(), if chunk.text().ends_with('\n') { "" } else { "\n" })?;
             continue;
