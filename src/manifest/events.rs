@@ -85,6 +85,16 @@ impl<'a> Events<'a> {
         let line = self.text.split('\n').nth(position(mark).0).unwrap_or_default();
         let help = if line.trim_start_matches(' ').starts_with('\t') {
             "indent with spaces, not tabs"
+        } else if self
+            .text
+            .split('\n')
+            .skip(position(mark).0.saturating_sub(1))
+            .take(2)
+            .any(|line| line.contains('\u{a0}'))
+        {
+            "replace the non-breaking space, on this line or the one before, with an ordinary one"
+        } else if line.starts_with("```") {
+            "remove the Markdown fence"
         } else if line.contains("{{") {
             "this looks like a template: render it first, or quote the value"
         } else if problem.contains("escape") {

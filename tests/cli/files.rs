@@ -97,6 +97,8 @@ fn ambiguous_files_get_a_message_that_names_the_cause() {
     filter(utf16(&widget(), u16::to_le_bytes)).refuses(&["UTF-16"]);
     filter(widget().chars().map(|c| u8::try_from(c).unwrap()).collect::<Vec<_>>()).refuses(&["stdin:9", "UTF-8"]);
     filter(widget().replace("  name", "\tname")).refuses(&["stdin:4", "tab"]);
+    filter(widget().replace("kind: ", "kind:\u{a0}")).refuses(&["stdin:2", "non-breaking space"]);
+    filter(format!("```yaml\n{}```", widget())).refuses(&["stdin:1", "Markdown fence"]);
     filter(widget() + "---\nreplicas: 3\n").refuses(&["stdin:12", "no `kind`"]);
     Repo::of(&[], "auto: true\n---\nauto: false").render().refuses(&["more than one document"]);
     Repo::of(&[], "auto: true\nauto: false").render().refuses(&["duplicate"]);
