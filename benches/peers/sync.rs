@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use crate::measure::{mebibytes, median, row, spread};
 use crate::support::manifests::{after, balancer, config_map, widget};
-use crate::support::{Test, api, harness, output, until};
-use crate::wait::{add_reader, await_new_watch, set_ready};
+use crate::support::{Test, api, harness, output, until, yaml};
+use crate::wait::{READER, add_reader, await_new_watch, set_ready};
 
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 15;
 const BY_HAND: &str = "{apiVersion: batch/v1, kind: Job, metadata: {name: by-hand, annotations: {argocd.argoproj.io/hook: Sync,
     argocd.argoproj.io/hook-delete-policy: 'BeforeHookCreation,HookSucceeded'}}, spec: {template: {spec: {restartPolicy: Never, serviceAccountName: reader,
     containers: [{name: wait, image: 'local.test/kubectl:test', args: ['exec kubectl wait widget/main --for=condition=Ready --timeout=5m']}]}}}}";
@@ -21,6 +21,20 @@ enum Gate {
     OursOnChildren,
     ByHand,
     None,
+    ByHandWithRbac,
+}
+
+/// That Job with its account and RBAC as hooks, as ours has them.
+fn with_own_rbac() -> String {
+    let hook = |object: &str| {
+        let annotations = "{argocd.argoproj.io/hook: Sync, argocd.argoproj.io/hook-delete-policy: 'BeforeHookCreation,HookSucceeded'}";
+        let mut object = yaml(object);
+        object["metadata"] = yaml(&format!("{{name: own, annotations: {annotations}}}"));
+        object.to_string()
+    };
+    READER.map(|object| hook(&object.replace("name: reader", "name: own"))).join("\n---\n")
+        + "\n---\n"
+        + &BY_HAND.replace("reader", "own")
 }
 
 fn prepared(gate: Gate, status: &str) -> Test {
@@ -34,6 +48,7 @@ fn prepared(gate: Gate, status: &str) -> Test {
             config_map("first", 0, "wait-for: {kind: widget.example.com, name: main, children: {}}")
         }
         Gate::ByHand => config_map("first", 0, "") + "---\n" + BY_HAND,
+        Gate::ByHandWithRbac => config_map("first", 0, "") + "---\n" + &with_own_rbac(),
         Gate::None if status == "True" => config_map("first", 0, ""),
         Gate::None => balancer("first"),
     };
@@ -132,10 +147,12 @@ pub fn all() {
         memory < 25.0,
     );
 
+    let gates = [Gate::Ours, Gate::OursOnChildren, Gate::ByHand, Gate::None, Gate::ByHandWithRbac];
     let rounds: Vec<_> = (0..ROUNDS).map(|_| gates.map(whole_sync)).collect();
     let all = |gate: usize| rounds.iter().map(move |round| round[gate]);
     for (gate, what) in ours {
-        let peers = format!("that Job: {}. No gate: {}", spread(all(2)), spread(all(3)));
+        let peers =
+            format!("that Job: {}. With its own RBAC: {}. No gate: {}", spread(all(2)), spread(all(4)), spread(all(3)));
         row(
             &format!("A sync with nothing to wait for, {what}"),
             spread(all(gate)),

@@ -31,11 +31,17 @@ pub fn add_widgets(t: &Test, count: usize, owner: &Value) {
     });
 }
 
-/// An account that may read Widgets and use the audit log's count of requests.
+/// An account that may read Widgets. The audit log counts its requests.
+pub const READER: [&str; 3] = [
+    "{apiVersion: v1, kind: ServiceAccount, metadata: {name: reader}}",
+    "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader}, rules: [{apiGroups: [example.com], resources: [widgets], verbs: [get, list, watch]}]}",
+    "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: reader}, roleRef: {kind: Role, name: reader}, subjects: [{kind: ServiceAccount, name: reader, namespace: $NS}]}",
+];
+
 pub fn add_reader(t: &Test) {
-    t.apply("{apiVersion: v1, kind: ServiceAccount, metadata: {name: reader}}");
-    t.apply("{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader}, rules: [{apiGroups: [example.com], resources: [widgets], verbs: [get, list, watch]}]}");
-    t.apply("{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: reader}, roleRef: {kind: Role, name: reader}, subjects: [{kind: ServiceAccount, name: reader, namespace: $NS}]}");
+    for object in READER {
+        t.apply(object);
+    }
 }
 
 /// That account's requests so far that hold `text`.
