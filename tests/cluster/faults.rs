@@ -128,3 +128,21 @@ fn a_crd_appears_and_is_replaced() {
     t.status(&format!("{group}/v2/Gadget"), "main", READY);
     app.assert_succeeds();
 }
+
+#[test]
+fn the_placeholders_pod_is_deleted() {
+    let t = Test::new("ph-deleted");
+    let app = t.app_of(&[&widget(1, 0, "wait-for: children, placeholder: true"), &after()]);
+    app.sync();
+    t.status("Widget", "main", "{observedGeneration: 1, phase: Creating}");
+    t.assert_held("phase is Creating");
+    let pod = t.gate_pod("ReplicaSet");
+    t.delete("Pod", name(&pod));
+    until("a replacement pod", || (name(&t.gate_pod("ReplicaSet")) != name(&pod)).then_some(()));
+    t.status("Widget", "main", "{phase: Restarted}");
+    until("the replacement to wait", || {
+        (t.await_event("phase is Restarted")["involvedObject"]["kind"] == "Deployment").then_some(())
+    });
+    assert!(t.ours("Deployment")[0]["status"]["readyReplicas"].is_null());
+    assert_recovers(&t, &app);
+}
