@@ -79,10 +79,17 @@ fn words(text: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_lowercase).collect()
 }
 
+/// `NotDegraded`, `NoSyncErrors` and `ErrorFree` deny their word of failure. `FailedNoRetry` does not.
+fn is_denied(words: &[String], at: usize) -> bool {
+    words[..at].last().is_some_and(|before| ["no", "not", "non", "without"].contains(&before.as_str()))
+        || (words[0] == "no" && words[at].ends_with('s'))
+        || words.get(at + 1).is_some_and(|after| after == "free")
+}
+
 fn tells_of_failure(words: &[String]) -> bool {
-    let is_denied = words.iter().any(|word| ["no", "not", "non", "free", "without"].contains(&word.as_str()));
     let is_bad = |word: &String| word == "stalled" || FAILURE_PARTS.iter().any(|part| word.contains(part));
-    !is_denied && !words.concat().contains("failover") && words.iter().any(is_bad)
+    !words.concat().contains("failover")
+        && words.iter().enumerate().any(|(at, word)| is_bad(word) && !is_denied(words, at))
 }
 
 /// What a field such as `phase` says. A sentence that is none of these leaves it to the conditions beside it.

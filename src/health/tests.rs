@@ -41,6 +41,12 @@ fn the_generic_rule_needs_one_signal_for_and_none_against() {
         ),
         ("{ready: true, conditions: [{type: NoErrors, status: 'True'}]}", Healthy),
         ("{ready: true, conditions: [{type: NodeInstallerDegraded, status: 'True'}]}", Degraded),
+        (
+            "{ready: true, conditions: [{type: NoSyncErrors, status: 'True'}, {type: NotDegraded, status: 'True'}]}",
+            Healthy,
+        ),
+        ("{ready: true, conditions: [{type: FailedNoRetry, status: 'True'}]}", Degraded),
+        ("{ready: true, conditions: [{type: NotFoundError, status: 'True'}]}", Degraded),
         ("{ready: true, phase: INSTALL_FAILED}", Degraded),
         ("{ready: true, phase: Deploy Failed}", Degraded),
         ("{ready: true, phase: Not Ready}", Progressing),
