@@ -33,12 +33,12 @@ pub struct Emitted {
 pub fn gate(gate: &Gate, inputs: &Inputs<'_>, surroundings: &Surroundings) -> Result<Emitted> {
     let mut emitted = Emitted { objects: Vec::new(), grants: Vec::new() };
     let workloads = Workload::all(gate, inputs, surroundings)?;
-    for workload in &workloads {
+    for (workload, object) in workloads.iter().zip(Workload::objects(&workloads)) {
         let grants = grants(workload);
         if inputs.settings.service_account.is_none() {
             emitted.objects.extend(rbac::objects(workload, &grants));
         }
-        emitted.objects.push(workload.object(&workloads));
+        emitted.objects.push(object);
         emitted.grants.extend(grants.into_iter().filter(|grant| !emitted.grants.contains(grant)).collect::<Vec<_>>());
     }
     Ok(emitted)

@@ -56,16 +56,10 @@ impl<'a> Workload<'a> {
         Some(longest.span()?.0.as_secs() + DEADLINE_MARGIN_SECONDS)
     }
 
-    /// `all` are the workloads of its gate.
-    pub fn object(&self, all: &[Self]) -> Value {
-        let hash = all
-            .iter()
-            .find(|one| one.is_placeholder)
-            .map(|placeholder| short_hash(&placeholder.placeholder_template()));
-        match hash {
-            Some(hash) if self.is_placeholder => self.deployment(&hash),
-            hash => self.job(hash),
-        }
+    /// `all` is what `Self::all` gave. The Job carries its placeholder's hash, so the two are made together.
+    pub fn objects(all: &[Self]) -> Vec<Value> {
+        let (deployment, hash) = all.get(1).map(Self::deployment).unzip();
+        std::iter::once(all[0].job(hash)).chain(deployment).collect()
     }
 
     fn job(&self, placeholder_hash: Option<String>) -> Value {
@@ -97,12 +91,9 @@ impl<'a> Workload<'a> {
         json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec})
     }
 
-    fn placeholder_labels(&self) -> Value {
-        json!({"wavegate.io/placeholder": self.gate.name})
-    }
-
-    fn placeholder_template(&self) -> Value {
-        let labels = self.placeholder_labels();
+    /// With the hash of its pod template.
+    fn deployment(&self) -> (Value, String) {
+        let labels = json!({"wavegate.io/placeholder": self.gate.name});
         let probe = |path, period, failures| json!({"httpGet": {"path": path, "port": "status"}, "periodSeconds": period, "timeoutSeconds": 5, "failureThreshold": failures});
         let container = json!({
             "name": CONTAINER,
@@ -111,11 +102,9 @@ impl<'a> Workload<'a> {
             "readinessProbe": probe("/readyz", 1, 1),
             "livenessProbe": probe("/livez", 20, 3),
         });
-        pod::template(self, &json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}}))
-    }
-
-    fn deployment(&self, hash: &str) -> Value {
-        let (labels, mut template) = (self.placeholder_labels(), self.placeholder_template());
+        let mut template =
+            pod::template(self, &json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}}));
+        let hash = short_hash(&template);
         let marks = json!({"metadata": {"annotations": {TEMPLATE: hash}}, "spec": {"containers": [{"name": CONTAINER, "env": [{"name": TEMPLATE_VARIABLE, "value": hash}]}]}});
         pod::merge(&mut template, &marks);
         let spec = json!({
@@ -128,6 +117,6 @@ impl<'a> Workload<'a> {
             "template": template,
         });
         let metadata = metadata(&self.gate.name, Some(&self.gate.namespace), self.gate.position, None);
-        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec})
+        (json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}), hash)
     }
 }
