@@ -115,8 +115,17 @@ impl App<'_> {
     }
 
     pub fn terminate(&self) {
-        let (status, reply) = api::argocd("DELETE", &format!("applications/{}/operation", self.name), &Value::Null);
+        let ask = || api::argocd("DELETE", &format!("applications/{}/operation", self.name), &Value::Null);
+        let (status, reply) = ask();
         assert_eq!(status, 200, "{reply}");
+        // The controller can overwrite Terminating with a Running that it had already worked out.
+        self.await_that("the termination to take", |app| {
+            let state = &app["status"]["operationState"];
+            if state["phase"] == "Running" {
+                ask();
+            }
+            state["finishedAt"].is_string()
+        });
         self.assert_fails();
     }
 }
