@@ -1,6 +1,5 @@
 use super::*;
 use crate::gate::{FINGERPRINT, Severity::*};
-use crate::health::Script;
 use crate::testing::{Stage, at, spec};
 use crate::world::Trouble;
 
@@ -130,14 +129,10 @@ fn situation_11_serving_needs_a_ready_endpoint() {
     stage.put("EndpointSlice/hook-1", &slice(true)).passes();
 }
 
-fn with_script(mut stage: Stage, key: &str, source: &str) -> Stage {
-    stage.spec.scripts.user.insert(key.into(), Script { source: source.into(), open_libs: true });
-    stage
-}
-
 #[test]
 fn a_script_error_is_a_reason_and_never_a_pass() {
-    let mut stage = with_script(Stage::new(WIDGET), "example.com/Widget", "return {status = obj.status.deep.er}");
+    let mut stage = Stage::new(WIDGET);
+    stage.script("example.com/Widget", "return {status = obj.status.deep.er}");
     stage.status(WIDGET, "phase: Ready").waits("script");
     stage.status(WIDGET, "deep: {er: Healthy}").passes();
 }
@@ -145,7 +140,7 @@ fn a_script_error_is_a_reason_and_never_a_pass() {
 #[test]
 fn a_script_that_reads_the_clock_runs_again() {
     let source = format!("return {{status = os.time() > {} and 'Healthy' or 'Progressing'}}", at(7).as_second());
-    let mut judge = with_script(Stage::new(WIDGET), "example.com/Widget", &source).put(WIDGET, "{}").judge();
+    let mut judge = Stage::new(WIDGET).script("example.com/Widget", &source).put(WIDGET, "{}").judge();
     let early = judge.verdicts(at(5), at(0)).remove(0);
     assert!(!early.holds() && early.recheck == Some(at(10)));
     assert!(judge.verdicts(at(10), at(0))[0].holds());
@@ -153,8 +148,8 @@ fn a_script_that_reads_the_clock_runs_again() {
 
 #[test]
 fn no_script_speaks_for_an_application() {
-    let mut stage =
-        with_script(Stage::new("application/child"), "argoproj.io/Application", "return {status = 'Healthy'}");
+    let mut stage = Stage::new("application/child");
+    stage.script("argoproj.io/Application", "return {status = 'Healthy'}");
     stage.put("Application/child", "{}").waits("has not been compared");
 }
 
@@ -183,4 +178,12 @@ fn a_gate_does_not_count_itself() {
     stage.spec.name = "wavegate-shop".into();
     stage.put("Pod/gate", "metadata: {labels: {app.kubernetes.io/managed-by: wavegate}}").waits("has 0 matches");
     stage.put("Pod/web", "{}").passes();
+}
+
+#[test]
+fn deleted_through_argo_cds_api_says_that_it_may_only_be_hidden() {
+    let mut stage = Stage::new("{kind: Application, name: child, until: deleted}");
+    stage.spec.argocd = Some(crate::gate::ArgoApi::default());
+    assert!(stage.passes().contains("or the token may not read it"));
+    stage.put("Application/child", "{}").waits("still exists");
 }

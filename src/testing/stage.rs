@@ -66,7 +66,7 @@ impl Stage {
     }
 
     pub fn script(&mut self, key: &str, source: &str) -> &mut Self {
-        self.spec.scripts.user.insert(key.into(), Script { source: source.into(), open_libs: false });
+        self.spec.scripts.user.insert(key.into(), Script { source: source.into(), open_libs: true });
         self
     }
 

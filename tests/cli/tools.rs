@@ -51,6 +51,9 @@ fn situation_20_a_failing_tool_gives_its_message() {
     Repo::new(&[("kustomization.yaml", "resources: [absent.yaml]")])
         .render()
         .refuses(&["app/kustomization.yaml", "absent.yaml"]);
+    Repo::new(&[CHART, ("templates/a.yaml", "kind: A\na: b: c")])
+        .render_with(&[("helm", "valueFiles: null")])
+        .refuses(&["shop/templates/a.yaml (as rendered):2"]);
     Repo::new(&[CHART]).with("PATH", "/nowhere").render().refuses(&["put `helm` on PATH"]);
     Repo::new(&[CHART, ("templates/a.yaml", &object("Widget", "a", &["wavegate.io/wait: x"]))])
         .render()

@@ -44,6 +44,8 @@ fn exit_codes_tell_the_endings_apart() {
         ("--timeout 1", 4, "timed out after"),
         ("--timeout 1 --on-timeout continue", 0, "still not ready"),
         ("--until exists", 0, "open"),
+        ("--for create", 0, "open"),
+        ("--for delete --timeout 1", 4, "still exists"),
         ("--until synced", 2, "only Applications"),
         ("--timeout soon", 2, "no length of time"),
         ("--context absent", 1, "cannot find a cluster"),
@@ -78,6 +80,21 @@ fn an_expired_watch_leads_to_a_new_list() {
     gate.says("phase is Missed");
     expire("Ready");
     assert_eq!(gate.finish().code, 0);
+}
+
+#[test]
+fn a_watch_that_falls_silent_leads_to_a_new_list() {
+    let (fake, mut gate) = waiting("");
+    fake.state().store("main", "Missed");
+    gate.says("phase is Missed");
+}
+
+#[test]
+fn a_bare_argocd_server_is_taken_for_https() {
+    let address = Fake::start().url.replace("http://", "");
+    let ended = run(wavegate().args(["wait", "application/child", "--timeout=1", "--argocd-server", &address]), "");
+    assert_has(&ended.err, &[&format!("Argo CD's API at https://{address}")]);
+    assert_ne!(ended.code, 0);
 }
 
 #[test]

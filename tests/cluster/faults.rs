@@ -9,7 +9,11 @@ use crate::support::{App, Test, api, name, output, until};
 
 /// An app whose gate waits for the Widget's phase.
 pub fn waiting(t: &Test) -> App<'_> {
-    let app = t.app_of(&[&widget(1, 0, CHILDREN), &after()]);
+    waiting_with(t, CHILDREN)
+}
+
+pub fn waiting_with<'a>(t: &'a Test, ours: &str) -> App<'a> {
+    let app = t.app_of(&[&widget(1, 0, ours), &after()]);
     app.sync();
     t.status("Widget", "main", "{observedGeneration: 1, phase: Creating}");
     t.assert_held("phase is Creating");
@@ -132,10 +136,7 @@ fn a_crd_appears_and_is_replaced() {
 #[test]
 fn the_placeholders_pod_is_deleted() {
     let t = Test::new("ph-deleted");
-    let app = t.app_of(&[&widget(1, 0, "wait-for: children, placeholder: true"), &after()]);
-    app.sync();
-    t.status("Widget", "main", "{observedGeneration: 1, phase: Creating}");
-    t.assert_held("phase is Creating");
+    let app = waiting_with(&t, "wait-for: children, placeholder: true");
     let pod = t.gate_pod("ReplicaSet");
     t.delete("Pod", name(&pod));
     until("a replacement pod", || (name(&t.gate_pod("ReplicaSet")) != name(&pod)).then_some(()));

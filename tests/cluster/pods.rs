@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::faults::waiting_with;
 use crate::support::manifests::{CHILDREN, READY, after, config_map, widget};
 use crate::support::{Test, api, assert_has, name, state_dir, until};
 
@@ -141,10 +142,7 @@ fn a_waiting_gate_only_watches_and_may_do_little_else() {
 #[test]
 fn a_terminated_sync_is_followed_by_a_working_one() {
     let t = Test::new("terminate");
-    let app = t.app_of(&[&widget(1, 0, "wait-for: children, placeholder: true"), &after()]);
-    app.sync();
-    t.status("Widget", "main", "{observedGeneration: 1, phase: First}");
-    t.assert_held("phase is First");
+    let app = waiting_with(&t, "wait-for: children, placeholder: true");
     app.terminate();
     app.sync();
     t.gate_pod("Job");

@@ -51,6 +51,8 @@ fn a_crossplane_provider_waits_for_its_current_revisions_pod() {
     stage.deployment("aws-1", 0).own("ProviderRevision.pkg.crossplane.io/aws-1", "Deployment/aws-1");
     stage.put(revision, "{}").deployment("aws-2", 0).own(revision, "Deployment/aws-2").waits("Deployment/aws-2");
     stage.deployment("aws-2", 1).passes();
+    stage.spec.expectations[0].children.as_mut().unwrap().min_count = Some(2);
+    stage.waits("has 1 of at least 2 children");
 }
 
 #[test]

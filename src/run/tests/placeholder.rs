@@ -88,3 +88,10 @@ fn a_failed_job_stops_counting_once_all_has_been_well() {
     let cleared = yaml(&changed("Progressing", 9));
     assert_eq!(show(&mut placeholder(), 10, Some(Severity::Waiting), Some(&job), &cleared).failure, None);
 }
+
+#[test]
+fn only_the_job_of_its_own_template_can_open_or_fail_it() {
+    let job = |template| deployment(template, "Any");
+    assert!(placeholder().belongs_with(&job("mine")));
+    assert!(!placeholder().belongs_with(&job("older")) && !placeholder().belongs_with(&yaml("{}")));
+}
