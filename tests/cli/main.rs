@@ -10,6 +10,7 @@ mod plan;
 mod round_trip;
 mod serve;
 mod settings;
+mod snapshots;
 mod support;
 mod tools;
 mod wait;
