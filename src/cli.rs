@@ -1,5 +1,6 @@
 //! The command line. It wires the parts together and holds no logic.
 
+mod expectation_args;
 mod gate;
 mod health;
 mod render;
@@ -12,10 +13,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::declare::Config;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::gate::exit;
-use crate::init::init;
+use crate::install::init::init;
+use crate::render::config::Config;
+use crate::spec::exit;
+use crate::util::diagnostic::{Diagnostic, Result};
 
 /// Makes stock Argo CD hold a sync wave until the children are healthy.
 #[derive(Parser)]

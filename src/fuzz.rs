@@ -2,16 +2,16 @@
 
 use std::str::FromStr;
 
-use crate::declare::{Declared, Layers, Options, Settings, parse_wishes};
-use crate::gate::Spec;
-use crate::health::cel::Predicate;
-use crate::manifest::{self, Document, Origin};
-use crate::operators::application::cron::Schedule;
-use crate::plan::{Scope, resolve};
+use crate::render::config::{Declared, Layers, Options, Settings, parse_expectations};
+use crate::render::plan::{Scope, resolve};
+use crate::rules::health::cel::Predicate;
+use crate::rules::parents::application::cron::Schedule;
+use crate::spec::Spec;
+use crate::yaml::{self, Document, Origin};
 
 /// What is read is written so that it reads the same, whether as it was or afresh.
 pub fn manifests(bytes: &[u8]) {
-    let read = |bytes: Vec<u8>| manifest::read("fuzz", manifest::decode("fuzz", bytes)?);
+    let read = |bytes: Vec<u8>| yaml::read("fuzz", yaml::decode("fuzz", bytes)?);
     let values = |documents: &[Document]| {
         documents.iter().map(|document| document.value().expect("it was read whole").into_owned()).collect::<Vec<_>>()
     };
@@ -23,12 +23,12 @@ pub fn manifests(bytes: &[u8]) {
     let heads = |documents: &[Document]| {
         documents.iter().map(|one| format!("{} {} {:?}", one.kind, one.name, one.annotations())).collect::<Vec<_>>()
     };
-    let skimmed = manifest::decode("fuzz", bytes.to_vec()).and_then(|text| manifest::read_tool_output("fuzz", text));
+    let skimmed = yaml::decode("fuzz", bytes.to_vec()).and_then(|text| yaml::read_tool_output("fuzz", text));
     assert_eq!(skimmed.map(|skimmed| heads(&skimmed)), Ok(heads(&documents)));
     let afresh = expected.into_iter().map(Document::generated).collect();
     for documents in [documents, afresh] {
         let mut written = Vec::new();
-        manifest::write(&documents, &mut written).expect("a Vec takes all");
+        yaml::write(&documents, &mut written).expect("a Vec takes all");
         assert_eq!(values(&read(written).expect("our own output is readable")), values(&documents));
     }
 }
@@ -37,8 +37,8 @@ pub fn manifests(bytes: &[u8]) {
 pub fn expectations(bytes: &[u8]) {
     let origin = Origin::new("fuzz", &String::from_utf8_lossy(bytes));
     let scope = Scope { namespace: Some("fuzz"), has_argocd_api: true, ..Scope::default() };
-    let settle = |declared: &Declared| resolve(declared, &declared.wish.over(&Options::default()), &scope);
-    match parse_wishes(&origin).and_then(|all| all.iter().map(settle).collect()) {
+    let settle = |declared: &Declared| resolve(declared, &declared.raw.over(&Options::default()), &scope);
+    match parse_expectations(&origin).and_then(|all| all.iter().map(settle).collect()) {
         Ok(expectations) => {
             let stored = Spec { expectations, ..Spec::default() };
             for source in stored.expectations.iter().filter_map(|expectation| expectation.ready.as_ref()) {
@@ -69,7 +69,7 @@ pub fn cron(bytes: &[u8]) {
 
 /// No script's name can leave the folder that it is unpacked into.
 pub fn program(bytes: &[u8]) {
-    for name in crate::init::embedded::scripts(std::io::Cursor::new(bytes)).unwrap_or_default().keys() {
+    for name in crate::install::embedded::scripts(std::io::Cursor::new(bytes)).unwrap_or_default().keys() {
         assert!(!name.starts_with(['/', '.']) && !name.contains("/."));
     }
 }

@@ -1,15 +1,18 @@
 //! What the sidecar knows of the Argo CD that it runs beside: its environment and its mounted files.
 
+pub mod embedded;
+pub mod init;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::declare::Labels;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::gate::GlobalProject;
-use crate::health::{Script, Scripts};
-use crate::json::text;
-use crate::manifest;
+use crate::render::config::Labels;
+use crate::spec::GlobalProject;
+use crate::spec::{Script, Scripts};
+use crate::util::diagnostic::{Diagnostic, Result};
+use crate::util::json::text;
+use crate::yaml;
 
 const SCRIPT_FILE: &str = "health.lua";
 
@@ -64,12 +67,12 @@ impl Install {
     }
 
     pub fn global_projects(&self) -> Result<Vec<GlobalProject>> {
-        let listed = manifest::parse_value(
+        let listed = yaml::parse_value(
             "argocd-cm, key globalProjects",
             self.argocd_cm.get("globalProjects").map_or("", String::as_str),
         )?;
         let project = |entry: &serde_json::Value| {
-            let is_for_all = crate::json::without_empties(&entry["labelSelector"]).is_null();
+            let is_for_all = crate::util::json::without_empties(&entry["labelSelector"]).is_null();
             let selector = serde_json::from_value::<Labels>(entry["labelSelector"].clone()).ok().map(|labels| labels.0);
             (is_for_all || selector.is_some())
                 .then(|| GlobalProject { name: text(entry, &["projectName"]).into(), selector })

@@ -1,37 +1,17 @@
 //! The `wavegate` command. Its Rust API is private: the command line is the interface.
 
-// The render side.
-mod declare;
-mod emit;
-mod plan;
-mod preview;
-mod render;
-mod source;
-
-// The gate side.
-mod argocd;
-mod cluster;
-mod reader;
-mod report;
-mod run;
-mod server;
-
-// Shared and pure.
-mod diagnostic;
+// The two sides. Neither imports the other.
 mod gate;
-mod glob;
-mod health;
-mod json;
-mod judge;
-mod kinds;
-mod manifest;
-mod operators;
-mod textual;
-mod world;
+mod render;
+
+// What they share. It is pure: values and a time in, values out.
+mod rules;
+mod spec;
+mod util;
+mod yaml;
 
 // The edges.
 mod cli;
-mod init;
 mod install;
 
 #[cfg(any(test, fuzzing))]

@@ -1,17 +1,23 @@
-//! The render side from end to end: source, declare, plan, emit.
+//! The render side from end to end: source, config, plan, emit.
+
+pub mod config;
+pub mod emit;
+pub mod plan;
+pub mod preview;
+pub mod source;
 
 use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::Value;
 
-use crate::declare::{Layers, Settings};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::emit::{self, Emitted, Surroundings};
+use self::config::{Layers, Settings};
+use self::emit::{Emitted, Surroundings};
+use self::plan::{Inputs, Plan};
+use self::source::{App, files};
 use crate::install::Install;
-use crate::manifest::Document;
-use crate::plan::{self, Inputs, Plan};
-use crate::source::{self, App, files};
+use crate::util::diagnostic::{Diagnostic, Result};
+use crate::yaml::Document;
 
 pub struct Rendered {
     pub settings: Settings,
@@ -36,7 +42,7 @@ pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
         Some(block) if is_filter => {
             let error = Diagnostic::new(format!("`{block}` has no effect on manifests from stdin"))
                 .help("remove it, or render the folder");
-            return Err(error.at(settings.native.place()));
+            return Err(error.at(settings.native.location()));
         }
         None if is_filter => files::read_manifests(path)?,
         _ => source::render(path, app, &install.argocd_cm, &settings.native, &settings.install_native)?,

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-mod stage;
+mod scenario;
 #[path = "../tests/support/values.rs"]
 mod values;
-pub use stage::{Stage, spec};
+pub use scenario::{Scenario, spec};
 pub use values::{any_value, seeded};
 
 pub fn fixture(path: &str) -> String {
@@ -13,7 +13,7 @@ pub fn fixture(path: &str) -> String {
 }
 
 pub fn yaml(text: &str) -> Value {
-    crate::manifest::parse_value("test", text).unwrap_or_else(|error| panic!("{error}"))
+    crate::yaml::parse_value("test", text).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// A fixed instant, `seconds` into a test.

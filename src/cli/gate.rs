@@ -7,20 +7,20 @@ use clap::Args;
 use kube::Client;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::expectation_args::ExpectationArgs;
 use super::fail;
-use crate::argocd::{Access, ArgoCd, Token};
-use crate::cluster::{Cluster, Connection, connect};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::gate::{ArgoApi, CA_DIR, SPEC_VARIABLE, Spec, TOKEN_DIR, exit};
+use crate::gate::Readers;
+use crate::gate::watch::argocd::{Access, ArgoCd, Token};
+use crate::gate::watch::cluster::{Cluster, Connection, connect};
 use crate::install::Install;
-use crate::operators;
-use crate::plan::Asked;
-use crate::run::Readers;
+use crate::rules::parents;
+use crate::spec::{ArgoApi, CA_DIR, SPEC_VARIABLE, Spec, TOKEN_DIR, exit};
+use crate::util::diagnostic::{Diagnostic, Result};
 
 #[derive(Args)]
 pub struct Gate {
     #[command(flatten)]
-    asked: Asked,
+    expectations: ExpectationArgs,
     #[command(flatten)]
     connection: Connection,
     /// Read Applications through Argo CD's API at this URL, with the token in $ARGOCD_AUTH_TOKEN
@@ -74,7 +74,7 @@ impl Gate {
 
     /// The inner error is one of usage.
     async fn prepare(&self) -> Result<Result<Prepared>> {
-        let stored = std::env::var(SPEC_VARIABLE).ok().filter(|_| self.asked.is_empty());
+        let stored = std::env::var(SPEC_VARIABLE).ok().filter(|_| self.expectations.is_empty());
         let client = connect(&self.connection).await;
         let spec = if let Some(stored) = &stored {
             Spec::decode(stored).map_err(Diagnostic::with_remedy)?
@@ -85,17 +85,18 @@ impl Gate {
                 // The argocd command takes a bare host name.
                 ArgoApi { server: if server.contains("://") { server.clone() } else { format!("https://{server}") } }
             });
-            match self.asked.spec(namespace, install.argocd_namespace.as_deref(), argocd) {
+            match self.expectations.spec(namespace, install.argocd_namespace.as_deref(), argocd) {
                 Ok(spec) => Spec { scripts: install.scripts()?, global_projects: install.global_projects()?, ..spec },
                 Err(misuse) => return Ok(Err(misuse)),
             }
         };
-        let mut needs = spec.expectations.iter().flat_map(|expectation| operators::needs(expectation, &spec));
-        let client = if spec.name.is_empty() && needs.all(|need| operators::is_read_through_argocd(&need, &spec)) {
-            None
-        } else {
-            Some(client?)
-        };
+        let mut watches = spec.expectations.iter().flat_map(|expectation| parents::watches(expectation, &spec));
+        let client =
+            if spec.name.is_empty() && watches.all(|watch_spec| parents::is_read_through_argocd(&watch_spec, &spec)) {
+                None
+            } else {
+                Some(client?)
+            };
         let wants_resources = spec.expectations.iter().any(|expectation| !expectation.resources.is_empty());
         let argocd = spec.argocd.as_ref().map(|api| ArgoCd::new(self.access(api), wants_resources)).transpose()?;
         let readers = Readers { cluster: client.clone().map(|client| Cluster::new(client, stored.is_some())), argocd };

@@ -7,11 +7,12 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::{Format, print};
-use crate::diagnostic::Result;
-use crate::health::Checks;
+use crate::gate::evaluate;
 use crate::install::Install;
-use crate::source::files;
-use crate::{json, judge};
+use crate::render::source::files;
+use crate::rules::health::Checks;
+use crate::util::diagnostic::Result;
+use crate::util::json;
 
 /// Judge objects offline, as Argo CD would
 #[derive(clap::Args)]
@@ -36,7 +37,7 @@ impl Health {
         print(|out| {
             documents.iter().try_for_each(|document| {
                 let object = document.value().map_err(std::io::Error::other)?;
-                let health = judge::offline(&mut checks, &object, Timestamp::now());
+                let health = evaluate::offline(&mut checks, &object, Timestamp::now());
                 let (group, kind, name) = (document.group(), &document.kind, &document.name);
                 let (status, message, namespace) = (health.status, &health.message, json::namespace(&object));
                 match self.output {

@@ -8,13 +8,14 @@ use clap::{Args, ValueEnum};
 
 use super::print;
 
-use crate::diagnostic::Result;
-use crate::gate::exit;
 use crate::install::Install;
-use crate::plan::{self, Inputs, application};
-use crate::preview::Preview;
-use crate::source::{App, Parameter, files};
-use crate::{manifest, render};
+use crate::render;
+use crate::render::plan::{self, Inputs, application};
+use crate::render::preview::Preview;
+use crate::render::source::{App, Parameter, files};
+use crate::spec::exit;
+use crate::util::diagnostic::Result;
+use crate::yaml;
 
 #[derive(Args)]
 struct Source {
@@ -61,7 +62,7 @@ impl Render {
     pub fn run(self) -> Result<()> {
         let app = self.source.over(App::from_environment()?);
         let documents = render::render(&self.source.path, &app, &Install::from_environment()?)?.into_documents();
-        print(|out| manifest::write(&documents, out))
+        print(|out| yaml::write(&documents, out))
     }
 }
 

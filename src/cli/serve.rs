@@ -7,10 +7,11 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 
 use super::gate::{Gate, Prepared};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::gate::{PLACEHOLDER_PORT, TEMPLATE_VARIABLE};
-use crate::report::{Recorder, Snapshot};
-use crate::{run, server};
+use crate::gate;
+use crate::gate::report::server;
+use crate::gate::report::{Recorder, Snapshot};
+use crate::spec::{PLACEHOLDER_PORT, TEMPLATE_VARIABLE};
+use crate::util::diagnostic::{Diagnostic, Result};
 
 /// Report over HTTP whether expectations hold. This is what a placeholder runs
 #[derive(clap::Args)]
@@ -43,7 +44,7 @@ impl Serve {
             tokio::spawn(server::serve(listener, latest));
             let recorder = client.and_then(|client| Recorder::new(&client, &spec, true));
             let template = std::env::var(TEMPLATE_VARIABLE).unwrap_or_default();
-            Err(Diagnostic::new(run::serve(spec, template, &readers, recorder, snapshots).await))
+            Err(Diagnostic::new(gate::serve(spec, template, &readers, recorder, snapshots).await))
         })
     }
 }

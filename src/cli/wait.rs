@@ -5,10 +5,11 @@ use std::process::ExitCode;
 
 use super::gate::{Gate, Prepared};
 use super::{Format, print};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::gate::{Ending, State, exit};
-use crate::report::{Note, Progress, Recorder};
-use crate::run::{self, Outcome};
+use crate::gate::evaluate::{Ending, State};
+use crate::gate::report::{Note, Progress, Recorder};
+use crate::gate::{self, Outcome};
+use crate::spec::exit;
+use crate::util::diagnostic::{Diagnostic, Result};
 
 /// Wait until expectations hold. This is what a gate's Job runs
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ impl Wait {
             let recorder = client.and_then(|client| Recorder::new(&client, &spec, false));
             let mut progress =
                 Progress::new(recorder.clone(), std::io::stderr().is_terminal() && self.output == Format::Text);
-            let outcome = run::wait(spec, &readers, |spec, assessment| progress.update(spec, assessment)).await;
+            let outcome = gate::wait(spec, &readers, |spec, assessment| progress.update(spec, assessment)).await;
             drop(progress);
             let Outcome { assessment, snapshot } = outcome.map_err(Diagnostic::new)?;
             let note = snapshot

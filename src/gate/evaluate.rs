@@ -1,0 +1,272 @@
+//! Turns a reader's changes into a verdict for each expectation. Values and a time in, values out.
+
+mod assessment;
+pub mod clock;
+mod offline;
+mod state;
+mod target_check;
+mod targets;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+pub use assessment::{Assessment, Ending, State};
+pub use offline::offline;
+pub use state::GateState;
+
+use self::target_check::TargetCheck;
+use crate::rules::health::{Basis, Checks};
+use crate::rules::parents::{self, APPLICATION, APPLICATION_SET, RuleContext};
+use crate::rules::store::{Bucket, CachedObject, Change, KindChange, View, Watch, WatchState};
+use crate::rules::{Blocker, Severity, Verdict, WatchSpec};
+use crate::spec::{GoDuration, MANAGED_BY, Spec, Until};
+use crate::util::json;
+
+/// How often a script that reads the clock is run again on an unchanged object.
+const TICK: GoDuration = GoDuration::seconds(5);
+
+/// Which watches serve one expectation.
+struct Wiring {
+    target_check: TargetCheck,
+    target: usize,
+    owner: Option<usize>,
+    related: Vec<usize>,
+}
+
+impl Wiring {
+    fn watches(&self) -> impl Iterator<Item = usize> {
+        std::iter::once(self.target).chain(self.owner).chain(self.related.iter().copied())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Target(usize),
+    Owner,
+    /// Shared between expectations.
+    Related,
+}
+
+/// Failed discoveries, lists and watches.
+#[derive(Default)]
+pub struct Faults {
+    pub count: u64,
+    pub last: Option<(Timestamp, String)>,
+}
+
+pub struct Evaluator {
+    pub faults: Faults,
+    spec: Spec,
+    checks: Checks,
+    watches: Vec<Watch>,
+    roles: Vec<Role>,
+    wirings: Vec<Wiring>,
+    /// By watch, kind and key: objects whose script reads the clock.
+    timed: BTreeMap<(usize, String, String), Value>,
+    next_tick: Option<Timestamp>,
+}
+
+impl Evaluator {
+    pub fn new(spec: Spec) -> Result<Self, String> {
+        let (mut watches, mut roles, mut wirings) = (Vec::<Watch>::new(), Vec::new(), Vec::new());
+        let mut watch = |watch_spec: WatchSpec, role: Role| {
+            let shared =
+                watches.iter().zip(&roles).position(|(watch, kept)| *kept == role && watch.watch_spec == watch_spec);
+            shared.unwrap_or_else(|| {
+                watches.push(Watch::new(watch_spec));
+                roles.push(role);
+                watches.len() - 1
+            })
+        };
+        for (index, expectation) in spec.expectations.iter().enumerate() {
+            wirings.push(Wiring {
+                target_check: TargetCheck::new(expectation)?,
+                target: watch((&expectation.target).into(), Role::Target(index)),
+                owner: expectation.owner.as_ref().map(|owner| watch(owner.into(), Role::Owner)),
+                related: parents::related_watches(expectation, &spec)
+                    .into_iter()
+                    .map(|watch_spec| watch(watch_spec, Role::Related))
+                    .collect(),
+            });
+        }
+        let checks = Checks::new(spec.scripts.clone());
+        Ok(Self {
+            faults: Faults::default(),
+            spec,
+            checks,
+            watches,
+            roles,
+            wirings,
+            timed: BTreeMap::new(),
+            next_tick: None,
+        })
+    }
+
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    /// A change is applied under its watch's index here.
+    pub fn watches(&self) -> &[Watch] {
+        &self.watches
+    }
+
+    pub fn apply(&mut self, watch: usize, change: Change, now: Timestamp) {
+        if let Change::Undiscovered(error) | Change::Of(_, KindChange::Lost(error)) = &change {
+            let last = Some((now, format!("{}: {}", self.watches[watch].watch_spec, error.message)));
+            self.faults = Faults { count: self.faults.count + 1, last };
+        }
+        let (kind, change) = match change {
+            Change::Served(kinds) => return self.watches[watch].serve(&kinds),
+            Change::Undiscovered(error) => return self.watches[watch].discovery = WatchState::Lost(error),
+            Change::Of(kind, change) => (kind, change),
+        };
+        // A gate that waits for any Pod, or for every Job, does not mean gates.
+        let skips_gates = !self.spec.name.is_empty() && self.watches[watch].watch_spec.name.is_none();
+        let Some(table) = self.watches[watch].tables.get_mut(&kind) else { return };
+        match change {
+            KindChange::Put(object) if skips_gates && object["metadata"]["labels"][MANAGED_BY] == "wavegate" => {
+                table.remove(&CachedObject::key_of(&object));
+            }
+            KindChange::Listing => table.begin_list(),
+            KindChange::Listed(confirmed) => table.end_list(confirmed),
+            KindChange::Lost(error) => table.state = WatchState::Lost(error),
+            KindChange::Delete(object) => table.remove(&CachedObject::key_of(&object)),
+            KindChange::Put(object) => {
+                let (key, version) =
+                    (CachedObject::key_of(&object), json::text(&object, &["metadata", "resourceVersion"]));
+                // Argo CD's API adds to an Application what its version does not cover.
+                let is_same = |cached: &CachedObject| {
+                    *cached.resource_version == *version && !version.is_empty() && cached.pair() != APPLICATION
+                };
+                if table.all().get(&key).is_some_and(is_same) {
+                    table.keep(&key);
+                } else {
+                    self.put(watch, kind, object, now);
+                }
+            }
+        }
+    }
+
+    fn put(&mut self, watch: usize, kind: String, object: Value, now: Timestamp) {
+        let is_ours = parents::replaces_script(json::group_and_kind(&object));
+        let is_deleting = !object["metadata"]["deletionTimestamp"].is_null();
+        let health = if is_ours && !is_deleting {
+            Checks::judge_without_scripts(&object)
+        } else {
+            self.checks.judge_for_gate(&object, now)
+        };
+        let mut cached = CachedObject::new(&object, health);
+        let id = (watch, kind, cached.key.to_string());
+        if cached.health.is_timed {
+            self.timed.insert(id.clone(), object.clone());
+            self.next_tick.get_or_insert(TICK.after(now));
+        } else {
+            self.timed.remove(&id);
+        }
+        match self.roles[watch] {
+            Role::Target(index) => {
+                self.wirings[index].target_check.file(
+                    &mut cached,
+                    object,
+                    &self.spec.expectations[index],
+                    &self.spec.namespace,
+                    now,
+                );
+            }
+            Role::Owner => cached.body = Some(Box::new(object)),
+            Role::Related => {
+                if is_ours || matches!(cached.health.basis, Basis::Generic | Basis::Silent) {
+                    cached.bucket = Bucket::Dependent;
+                }
+                cached.body = parents::body_to_keep(object).map(Box::new);
+            }
+        }
+        if let Some(table) = self.watches[watch].tables.get_mut(&id.1) {
+            table.put(cached);
+        }
+    }
+
+    fn tick(&mut self, now: Timestamp) {
+        if self.next_tick.take_if(|tick| *tick <= now).is_none() {
+            return;
+        }
+        for ((watch, kind, key), object) in std::mem::take(&mut self.timed) {
+            if self.watches[watch].tables.get(&kind).is_some_and(|table| table.is_current(&key)) {
+                self.put(watch, kind, object, now);
+            } else if self.watches[watch].tables.get(&kind).is_some_and(|table| table.all().get(&key).is_some()) {
+                self.timed.insert((watch, kind, key), object);
+                self.next_tick = Some(TICK.after(now));
+            }
+        }
+    }
+
+    /// One for each expectation, in order.
+    pub fn verdicts(&mut self, now: Timestamp, started: Timestamp) -> Vec<Verdict> {
+        self.tick(now);
+        let verdict = |(wiring, expectation): (&Wiring, _)| {
+            let view = View { watches: &self.watches, related: &wiring.related };
+            let context = RuleContext { spec: &self.spec, expectation, view, now, started };
+            let owner = wiring.owner.map(|owner| &self.watches[owner]);
+            let verdict = self
+                .obstruction(wiring, &context)
+                .unwrap_or_else(|| targets::judge(&self.watches[wiring.target], owner, &context));
+            verdict.and(Verdict { recheck: self.next_tick, ..Verdict::pass() })
+        };
+        self.wirings.iter().zip(&self.spec.expectations).map(verdict).collect()
+    }
+
+    fn required(&self, wiring: &Wiring) -> impl Iterator<Item = &Watch> {
+        wiring.watches().map(|index| &self.watches[index]).filter(|watch| !watch.watch_spec.is_optional)
+    }
+
+    /// Why the expectation cannot be judged at all.
+    fn obstruction(&self, wiring: &Wiring, context: &RuleContext<'_>) -> Option<Verdict> {
+        let blind = self
+            .required(wiring)
+            .filter_map(Watch::read_blocker)
+            .min_by_key(|blocker| std::cmp::Reverse(blocker.severity));
+        if let Some(blind) = blind {
+            return Some(blind.into());
+        }
+        let watch_spec =
+            &self.required(wiring).find(|watch| !watch.is_served() && !watch.watch_spec.may_be_unserved)?.watch_spec;
+        let is_target = *watch_spec == self.watches[wiring.target].watch_spec;
+        Some(if watch_spec.is(APPLICATION) || watch_spec.is(APPLICATION_SET) {
+            let remedy = "cannot be read: this cluster does not serve Argo CD's kinds. If Argo CD runs on another cluster, set `argocd` to use its API";
+            Blocker::new(watch_spec.to_string(), Severity::Misplaced, remedy).into()
+        } else if is_target && context.expectation.awaits(&Until::Deleted) {
+            Verdict::notice(format!("{watch_spec} cannot exist: its kind is not served"))
+        } else {
+            Verdict::waiting(watch_spec.to_string(), "does not exist yet: the cluster does not serve that kind")
+        })
+    }
+
+    /// The objects that an expectation's target matches: how many, and the first few.
+    pub fn matches(&self, expectation: usize) -> (usize, Vec<String>) {
+        let wiring = &self.wirings[expectation];
+        let owner = wiring.owner.map(|owner| &self.watches[owner]);
+        let Some(group) = targets::matching(&self.watches[wiring.target], owner) else { return (0, Vec::new()) };
+        (group.len(), group.iter().take(Verdict::LISTED).map(|cached| cached.subject(&self.spec.namespace)).collect())
+    }
+
+    fn required_watches(&self) -> impl Iterator<Item = &Watch> {
+        self.watches.iter().filter(|watch| !watch.watch_spec.is_optional)
+    }
+
+    /// Separate watches can lag behind each other, so what they show together may never have been true at once.
+    pub fn needs_confirming(&self) -> bool {
+        self.required_watches().map(|watch| watch.tables.len()).sum::<usize>() > 1
+    }
+
+    /// Whether everything that can be seen was listed afresh for this request.
+    pub fn is_confirmed(&self, request: u64) -> bool {
+        let mut tables = self.required_watches().flat_map(|watch| watch.tables.values());
+        tables.all(|table| table.confirmed >= request || matches!(table.state, WatchState::Lost(_)))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,40 @@
+//! The state of a whole gate at one moment.
+
+use jiff::Timestamp;
+
+use crate::rules::{Severity, Verdict};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ending {
+    TimedOut,
+    /// The gate could not look, so this says nothing of the expectations.
+    Misconfigured,
+    Failed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Open,
+    Closed,
+    Ended(Ending),
+}
+
+#[derive(Debug, Clone)]
+pub struct Assessment {
+    pub state: State,
+    /// One for each expectation.
+    pub verdicts: Vec<Verdict>,
+    /// Expectations that do not hold, and that `onTimeout: continue` gave up on.
+    pub waived: Vec<usize>,
+    pub now: Timestamp,
+    pub started: Timestamp,
+    pub deadline: Option<Timestamp>,
+    pub wake: Option<Timestamp>,
+}
+
+impl Assessment {
+    /// Whether every blocker is of one of these severities.
+    pub fn is_only(&self, severities: &[Severity]) -> bool {
+        self.verdicts.iter().flat_map(|verdict| &verdict.blockers).all(|blocker| severities.contains(&blocker.severity))
+    }
+}

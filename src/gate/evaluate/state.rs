@@ -1,0 +1,58 @@
+//! Decides whether the gate is open. It opens only on what a fresh look confirms.
+
+use jiff::Timestamp;
+
+use super::clock::Clock;
+use crate::gate::evaluate::Evaluator;
+use crate::gate::evaluate::{Assessment, State};
+use crate::spec::{GoDuration, Spec};
+
+pub struct GateState {
+    pub evaluator: Evaluator,
+    pub clock: Clock,
+    /// How often the readers have been asked to list afresh.
+    pub confirmations: u64,
+    is_confirming: bool,
+}
+
+impl GateState {
+    pub fn new(spec: Spec, now: Timestamp) -> Result<Self, String> {
+        Ok(Self { evaluator: Evaluator::new(spec)?, clock: Clock::new(now), confirmations: 0, is_confirming: false })
+    }
+
+    /// Whether a bad moment matters even when it is over by the next look.
+    pub fn needs_every_change(&self) -> bool {
+        self.evaluator
+            .spec()
+            .expectations
+            .iter()
+            .any(|expectation| expectation.policy.stable_for > GoDuration::default())
+    }
+
+    pub fn assess(&mut self, now: Timestamp) -> Assessment {
+        let started = self.clock.started;
+        let mut verdicts = self.evaluator.verdicts(now, started);
+        let decision = self.clock.decide(&self.evaluator.spec().expectations, &mut verdicts, now);
+        // A quiet watch proves nothing over time: its connection may be dead.
+        let is_doubtful =
+            decision.state == State::Open && (self.evaluator.needs_confirming() || self.needs_every_change());
+        if is_doubtful && !self.is_confirming {
+            self.confirmations += 1;
+        }
+        self.is_confirming = is_doubtful;
+        let state = if is_doubtful && !self.evaluator.is_confirmed(self.confirmations) {
+            State::Closed
+        } else {
+            decision.state
+        };
+        Assessment {
+            state,
+            verdicts,
+            waived: decision.waived,
+            now,
+            started,
+            deadline: decision.deadline,
+            wake: decision.wake,
+        }
+    }
+}

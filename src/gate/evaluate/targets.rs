@@ -1,0 +1,126 @@
+//! The verdict on one expectation: enough objects match, they are the ones that this sync applied, and all pass.
+
+use crate::rules::parents::{self, APPLICATION, APPLICATION_SET, RuleContext, application, serving};
+use crate::rules::store::{Bucket, CachedObject, Group, Watch};
+use crate::rules::{Severity, Verdict};
+use crate::spec::{FINGERPRINT, Target, Until};
+use crate::util::json;
+
+fn first(watch: &Watch) -> Option<&CachedObject> {
+    watch.tables.values().next()?.all().iter().next()
+}
+
+pub fn matching<'a>(target: &'a Watch, owner: Option<&Watch>) -> Option<&'a Group> {
+    let table = target.tables.values().next()?;
+    match owner {
+        Some(owner) => table.owned_by(&first(owner)?.uid),
+        None => Some(table.all()),
+    }
+}
+
+pub fn judge(target: &Watch, owner: Option<&Watch>, context: &RuleContext<'_>) -> Verdict {
+    let expectation = context.expectation;
+    if let Some(unready) =
+        owner.zip(expectation.owner.as_ref()).and_then(|(watch, owner)| unready_owner(first(watch), owner, context))
+    {
+        return unready;
+    }
+    let matches = matching(target, owner);
+    let mut verdict = matches.map(|group| judge_all(group, context)).unwrap_or_default();
+    if expectation.awaits(&Until::Deleted) {
+        let is_doubtful =
+            verdict.holds() && parents::is_read_through_argocd(&(&expectation.target).into(), context.spec);
+        return if is_doubtful {
+            Verdict::notice(format!("{} is gone, or the token may not read it", expectation.target))
+        } else {
+            verdict
+        };
+    }
+    let dependent = || matches.into_iter().flat_map(|group| group.with(Bucket::Dependent));
+    let stamped = &expectation.target.fingerprints;
+    if dependent().filter(|cached| stamped.contains_key(cached.name())).count() < stamped.len() {
+        let arrived: std::collections::HashSet<_> = dependent().map(CachedObject::name).collect();
+        let absent = stamped.keys().filter(|name| !arrived.contains(name.as_str()));
+        return verdict.and(
+            absent
+                .map(|name| unapplied(format!("{}/{name}", expectation.target.kind.kind), "it does not exist"))
+                .collect(),
+        );
+    }
+    let is_named_set = expectation.target.name.is_some() && expectation.target.kind.pair() == APPLICATION_SET;
+    let least = expectation.min_count.filter(|_| !is_named_set).unwrap_or(1);
+    match matches.map_or(0, Group::len) {
+        found if found >= least => {}
+        0 if expectation.target.name.is_some() => {
+            verdict.add(Verdict::waiting(expectation.target.to_string(), absence(context)));
+        }
+        found => verdict.add(Verdict::waiting(
+            expectation.target.to_string(),
+            format!("has {found} matches, and needs at least {least}"),
+        )),
+    }
+    verdict
+}
+
+fn absence(context: &RuleContext<'_>) -> &'static str {
+    let is_through_api = parents::is_read_through_argocd(&(&context.expectation.target).into(), context.spec);
+    if is_through_api { "does not exist yet, or the token may not read it" } else { "does not exist yet" }
+}
+
+fn unapplied(subject: String, evidence: &str) -> Verdict {
+    Verdict::block(subject, Severity::Unapplied, format!("was not applied: {evidence}"))
+}
+
+/// Argo CD creates the gate before the custom resources of its wave, so the gate can meet their old selves.
+fn outdated(cached: &CachedObject, target: &Target, context: &RuleContext<'_>) -> Option<Verdict> {
+    let stamp = target.fingerprints.get(cached.name())?;
+    (json::annotation(cached.body(), FINGERPRINT) != Some(stamp))
+        .then(|| unapplied(context.subject(cached), "the live object does not carry this sync's fingerprint"))
+}
+
+fn unready_owner(cached: Option<&CachedObject>, owner: &Target, context: &RuleContext<'_>) -> Option<Verdict> {
+    match cached {
+        Some(cached) => outdated(cached, owner, context).or_else(|| context.unsettled(cached)),
+        None if owner.fingerprints.is_empty() => Some(Verdict::waiting(owner.to_string(), "does not exist yet")),
+        None => Some(unapplied(owner.to_string(), "it does not exist")),
+    }
+}
+
+fn own_findings(cached: &CachedObject) -> Verdict {
+    cached.blockers.iter().cloned().map(Verdict::from).collect()
+}
+
+fn judge_all(group: &Group, context: &RuleContext<'_>) -> Verdict {
+    let mut verdict: Verdict = group.with(Bucket::Dependent).map(|cached| judge_dependent(cached, context)).collect();
+    for bucket in [Bucket::Failed, Bucket::Failing, Bucket::Waiting] {
+        let mut unhealthy = group.with(bucket);
+        verdict.add(unhealthy.by_ref().take(Verdict::LISTED).map(own_findings).collect());
+        verdict.unlisted += unhealthy.len();
+    }
+    verdict
+}
+
+fn judge_dependent(cached: &CachedObject, context: &RuleContext<'_>) -> Verdict {
+    let expectation = context.expectation;
+    if let Some(outdated) = outdated(cached, &expectation.target, context) {
+        return outdated;
+    }
+    // An Application proves its freshness by what it was compared to.
+    let reads_status = expectation.until != [Until::Exists] && cached.pair() != APPLICATION;
+    if let Some(unsettled) = context.unsettled(cached).filter(|_| reads_status) {
+        return unsettled;
+    }
+    if let Some(stale) =
+        application::is_read_by_cel(expectation).then(|| application::staleness(cached, context)).flatten()
+    {
+        return stale;
+    }
+    let mut verdict = own_findings(cached);
+    if parents::descends(expectation) {
+        verdict.add(parents::judge(cached, context));
+    }
+    if expectation.awaits(&Until::Serving) {
+        verdict.add(serving::judge(cached, context));
+    }
+    verdict
+}

@@ -1,0 +1,85 @@
+//! Tells of each change of blocker: a line and an Event, or a live tree on a terminal.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use tokio::sync::watch;
+
+use super::recorder::{Note, Recorder};
+use super::words::{message, reasons};
+use crate::gate::evaluate::{Assessment, State};
+use crate::rules::Severity;
+use crate::spec::Spec;
+
+/// After this many, Events are spaced out, and the changes in between are only logged.
+const EVENT_BURST: usize = 20;
+const EVENT_SPACING: Duration = Duration::from_secs(2);
+
+pub struct Progress {
+    last: Option<(State, Vec<String>)>,
+    tree: Option<ProgressBar>,
+    notes: watch::Sender<Option<Note>>,
+}
+
+impl Progress {
+    pub fn new(recorder: Option<Recorder>, is_terminal: bool) -> Self {
+        let (notes, mut latest) = watch::channel(None);
+        if let Some(recorder) = recorder {
+            tokio::spawn(async move {
+                for sent in 0..usize::MAX {
+                    let Some(note) = latest.changed().await.ok().and_then(|()| latest.borrow_and_update().clone())
+                    else {
+                        break;
+                    };
+                    recorder.record(&note).await;
+                    if sent >= EVENT_BURST {
+                        tokio::time::sleep(EVENT_SPACING).await;
+                    }
+                }
+            });
+        }
+        let tree = is_terminal.then(|| {
+            let style = ProgressStyle::with_template("{spinner} waiting for {elapsed} {msg}")
+                .unwrap_or_else(|_| ProgressStyle::default_spinner());
+            let tree = ProgressBar::new_spinner().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
+            tree.enable_steady_tick(Duration::from_millis(100));
+            tree
+        });
+        Self { last: None, tree, notes }
+    }
+
+    pub fn update(&mut self, spec: &Spec, assessment: &Assessment) {
+        if let Some(bar) = &self.tree {
+            return bar.set_message(tree(spec, assessment));
+        }
+        let blockers = || assessment.verdicts.iter().flat_map(|verdict| &verdict.blockers);
+        let is_passing_by = assessment.is_only(&[Severity::Loading])
+            || (self.last.is_none() && blockers().any(|blocker| blocker.severity == Severity::Loading));
+        let now = Some((assessment.state, blockers().map(ToString::to_string).collect()));
+        if (assessment.state == State::Closed && is_passing_by) || now == self.last {
+            return;
+        }
+        self.last = now;
+        let note = Note::of(assessment, message(spec, assessment));
+        tracing::info!("{}", note.message);
+        self.notes.send_replace(Some(note));
+    }
+}
+
+fn tree(spec: &Spec, assessment: &Assessment) -> String {
+    let limit = assessment
+        .deadline
+        .map(|deadline| format!("of {}", crate::spec::GoDuration::between(assessment.started, deadline)));
+    let mut lines = vec![limit.unwrap_or_default()];
+    for (expectation, verdict) in spec.expectations.iter().zip(&assessment.verdicts) {
+        lines.push(format!("{} {expectation}", if verdict.holds() { "✓" } else { "…" }));
+        let reasons = reasons(verdict, assessment.now);
+        lines.extend(
+            reasons
+                .iter()
+                .enumerate()
+                .map(|(index, reason)| format!("  {} {reason}", if index + 1 == reasons.len() { "└─" } else { "├─" })),
+        );
+    }
+    lines.join("\n")
+}

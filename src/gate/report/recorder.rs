@@ -1,0 +1,150 @@
+//! All that a gate writes to the cluster: Events, and its own status.
+
+use std::time::Duration;
+
+use http::{Request, header};
+use jiff::Timestamp;
+use kube::Client;
+use serde_json::{Value, json};
+
+use crate::gate::evaluate::{Assessment, Ending, State};
+use crate::gate::watch::http::{self as client, Failure};
+use crate::spec::Spec;
+
+const WRITE_DEADLINE: Duration = Duration::from_secs(3);
+const LONGEST_EVENT: usize = 4000;
+const LONGEST_CONDITION: usize = 30_000;
+const TERMINATION_LOG: &str = "/dev/termination-log";
+
+#[derive(Debug, Clone)]
+pub struct Note {
+    pub reason: &'static str,
+    pub is_warning: bool,
+    pub message: String,
+}
+
+impl Note {
+    pub fn of(assessment: &Assessment, message: String) -> Self {
+        let (reason, is_warning) = match assessment.state {
+            State::Open if assessment.waived.is_empty() => ("GateOpened", false),
+            State::Open => ("GateOpenedUnready", true),
+            State::Closed => ("GateWaiting", false),
+            State::Ended(Ending::TimedOut) => ("GateTimedOut", true),
+            State::Ended(_) => ("GateFailed", true),
+        };
+        Self { reason, is_warning, message }
+    }
+
+    pub fn forced(reason: &str) -> Self {
+        Self { reason: "GateOpenedByHand", is_warning: true, message: format!("opened by hand: {reason}") }
+    }
+}
+
+#[derive(Clone)]
+pub struct Recorder {
+    client: Client,
+    namespace: String,
+    name: String,
+    /// The API version and kind of what the Events are about.
+    subject: (&'static str, &'static str),
+    uid: std::sync::Arc<tokio::sync::OnceCell<Value>>,
+}
+
+fn clipped(text: &str, longest: usize) -> &str {
+    &text[..text.floor_char_boundary(longest)]
+}
+
+fn now() -> String {
+    Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+impl Recorder {
+    /// `None` on the command line, where there is no Job.
+    pub fn new(client: &Client, spec: &Spec, is_placeholder: bool) -> Option<Self> {
+        let subject = if is_placeholder { ("apps/v1", "Deployment") } else { ("batch/v1", "Job") };
+        let (namespace, name) = (spec.namespace.clone(), spec.name.clone());
+        (!name.is_empty()).then(|| Self {
+            client: client.clone(),
+            namespace,
+            name,
+            subject,
+            uid: std::sync::Arc::default(),
+        })
+    }
+
+    fn own_path(&self) -> String {
+        let plural = if self.subject.1 == "Job" { "jobs" } else { "deployments" };
+        format!("/apis/{}/namespaces/{}/{plural}/{}", self.subject.0, self.namespace, self.name)
+    }
+
+    async fn send(&self, request: http::request::Builder, body: &Value) -> Result<Vec<u8>, Failure> {
+        let sent = client::fetch(&self.client, request, body.to_string().into_bytes());
+        tokio::time::timeout(WRITE_DEADLINE, sent)
+            .await
+            .map_err(|_| Failure::new(None, "the server did not answer in time"))?
+    }
+
+    /// `kubectl describe` and Argo CD find an object's Events by its UID.
+    async fn uid(&self) -> Option<&Value> {
+        let read = || async {
+            let own =
+                tokio::time::timeout(WRITE_DEADLINE, client::fetch_json(&self.client, client::get(&self.own_path())))
+                    .await;
+            own.ok().and_then(Result::ok).map(|own| own["metadata"]["uid"].clone()).ok_or(())
+        };
+        self.uid.get_or_try_init(read).await.ok()
+    }
+
+    pub async fn record(&self, note: &Note) {
+        let (api_version, kind) = self.subject;
+        let event = json!({
+            "apiVersion": "v1",
+            "kind": "Event",
+            // Events of one second are listed by name.
+            "metadata": {"name": format!("{}.{:x}", self.name, Timestamp::now().as_nanosecond())},
+            "involvedObject": {"apiVersion": api_version, "kind": kind, "namespace": self.namespace, "name": self.name, "uid": self.uid().await},
+            "type": if note.is_warning { "Warning" } else { "Normal" },
+            "reason": note.reason,
+            "message": clipped(&note.message, LONGEST_EVENT),
+            "source": {"component": "wavegate"},
+            "firstTimestamp": now(),
+            "lastTimestamp": now(),
+            "count": 1,
+        });
+        let request = Request::post(format!("/api/v1/namespaces/{}/events", self.namespace))
+            .header(header::CONTENT_TYPE, "application/json");
+        if let Err(failure) = self.send(request, &event).await {
+            tracing::warn!("cannot record an Event: {}", failure.message);
+        }
+    }
+
+    async fn patch_status(&self, patch: &Value) -> Result<(), Failure> {
+        let request = Request::patch(format!("{}/status", self.own_path()))
+            .header(header::CONTENT_TYPE, "application/strategic-merge-patch+json");
+        self.send(request, patch).await.map(drop)
+    }
+
+    /// Kubernetes copies this condition's message to `Failed`, which is the only text of a Job that Argo CD shows.
+    pub async fn fail_job(&self, note: &Note) {
+        // This is what remains if the patch is refused. The file exists only in a pod.
+        if let Ok(mut log) = std::fs::OpenOptions::new().write(true).truncate(true).open(TERMINATION_LOG) {
+            let _ = std::io::Write::write_all(&mut log, clipped(&note.message, LONGEST_EVENT).as_bytes());
+        }
+        let message = clipped(&note.message, LONGEST_CONDITION);
+        let target = json!({"type": "FailureTarget", "status": "True", "reason": note.reason, "message": message, "lastProbeTime": now(), "lastTransitionTime": now()});
+        if let Err(failure) = self.patch_status(&json!({"status": {"conditions": [target]}})).await {
+            tracing::warn!("cannot put the reason in the Job's status: {}", failure.message);
+        }
+    }
+
+    /// Takes effect only if the Deployment is still as it was seen.
+    pub async fn patch_placeholder(&self, seen: &Value, conditions: &[Value]) {
+        let patch = json!({"metadata": {"resourceVersion": seen["metadata"]["resourceVersion"]}, "status": {"conditions": conditions}});
+        match self.patch_status(&patch).await {
+            Err(failure) if !failure.is(http::StatusCode::CONFLICT) => {
+                tracing::warn!("cannot update the Deployment's status: {}", failure.message);
+            }
+            _ => {}
+        }
+    }
+}

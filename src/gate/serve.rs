@@ -1,0 +1,74 @@
+//! Judges without end: what a placeholder does.
+
+use jiff::Timestamp;
+use tokio::sync::watch;
+
+use super::evaluate::clock::Clock;
+use super::placeholder::Placeholder;
+use super::session::{DEPLOYMENT, JOB, Readers, Session};
+use crate::gate::evaluate::State;
+use crate::gate::report::{Progress, Recorder, Snapshot, message};
+use crate::spec::{GoDuration, Spec};
+
+const PATCH_RETRY: GoDuration = GoDuration::seconds(1);
+
+/// Publishes a snapshot after every change. It ends only on an error.
+pub async fn serve(
+    spec: Spec,
+    template: String,
+    readers: &Readers,
+    recorder: Option<Recorder>,
+    snapshots: watch::Sender<Snapshot>,
+) -> String {
+    let own_kinds: &[_] = if recorder.is_some() { &[JOB, DEPLOYMENT] } else { &[] };
+    let grace = spec.expectations.iter().map(|expectation| expectation.policy.grace).min().unwrap_or_default();
+    let mut placeholder = Placeholder::new(template, grace);
+    let mut progress = Progress::new(recorder.clone(), false);
+    let (mut session, reading) = match Session::start(spec, own_kinds, readers) {
+        Ok(started) => started,
+        Err(error) => return error,
+    };
+    let judging = async {
+        let mut was_open = false;
+        loop {
+            let [job, deployment] = [0, 1].map(|index| session.own.get(index).and_then(|own| own.object.clone()));
+            let is_loaded = session.own.iter().all(|own| own.is_loaded);
+            let job = job.as_ref().filter(|job| is_loaded && placeholder.belongs_with(job));
+            let now = Timestamp::now();
+            if placeholder.notice_job(job, now) && !was_open {
+                session.gate.clock = Clock::new(now);
+            } else if was_open {
+                // The timeout counts from the last moment at which all was well.
+                session.gate.clock.started = now;
+            }
+            let assessment = session.assess();
+            was_open = assessment.state == State::Open;
+            let spec = session.gate.evaluator.spec();
+            let showing = placeholder.show(
+                &assessment,
+                &message(spec, &assessment),
+                job,
+                deployment.as_ref().filter(|_| is_loaded),
+            );
+            progress.update(spec, &assessment);
+            let snapshot = Snapshot::new(&session.gate.evaluator, &assessment);
+            snapshots.send_replace(Snapshot {
+                ready: showing.is_ready,
+                failure: showing.failure,
+                opened: showing.opened,
+                changes_seen: session.changes_seen,
+                ..snapshot
+            });
+            let mut wakes = vec![assessment.wake, showing.wake];
+            if let (Some(recorder), Some(deployment), false) = (&recorder, &deployment, showing.conditions.is_empty()) {
+                recorder.patch_placeholder(deployment, &showing.conditions).await;
+                wakes.push(Some(PATCH_RETRY.after(Timestamp::now())));
+            }
+            session.advance(wakes.into_iter().flatten().min()).await;
+        }
+    };
+    tokio::select! {
+        never = judging => never,
+        () = reading => "the readers stopped".into(),
+    }
+}

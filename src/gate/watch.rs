@@ -1,0 +1,81 @@
+//! What a source of live objects must do. `cluster` and `argocd` are the two.
+
+pub mod argocd;
+pub mod cluster;
+pub mod http;
+
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+
+use crate::rules::WatchSpec;
+use crate::rules::store::{Change, KindChange};
+
+pub trait Reader {
+    /// Reports what answers `watch_spec`, and every loss of sight, for as long as it is polled.
+    async fn follow(&self, watch_spec: &WatchSpec, feed: Feed);
+}
+
+/// What the gate asks of its readers. Each number only rises.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Requests {
+    /// List afresh.
+    pub confirmation: u64,
+    /// A kind may have appeared.
+    pub discovery: u64,
+}
+
+/// One need's line to the gate.
+#[derive(Clone)]
+pub struct Feed {
+    pub watch: usize,
+    pub changes: mpsc::Sender<(usize, Change)>,
+    pub requests: watch::Receiver<Requests>,
+}
+
+impl Feed {
+    pub async fn send(&self, change: Change) {
+        // The gate only stops listening when it ends.
+        let _ = self.changes.send((self.watch, change)).await;
+    }
+
+    pub async fn send_of(&self, kind: &str, change: KindChange) {
+        self.send(Change::Of(kind.to_owned(), change)).await;
+    }
+
+    pub fn requests(&self) -> Requests {
+        *self.requests.borrow()
+    }
+
+    pub async fn until(&self, is_asked: impl Fn(&Requests) -> bool) {
+        if self.requests.clone().wait_for(is_asked).await.is_err() {
+            std::future::pending::<()>().await;
+        }
+    }
+}
+
+/// Pauses that double up to a limit.
+pub struct Backoff {
+    next: Duration,
+    longest: Duration,
+}
+
+impl Backoff {
+    const FIRST: Duration = Duration::from_millis(100);
+
+    pub fn up_to(longest: Duration) -> Self {
+        Self { next: Self::FIRST, longest }
+    }
+
+    pub fn reset(&mut self) {
+        self.next = Self::FIRST;
+    }
+
+    /// `asked` is the server's `Retry-After`.
+    pub async fn pause(&mut self, asked: Option<Duration>) {
+        // Spread out, so that the gates of many apps do not return to a recovering server together.
+        let jitter = 1.0 + f64::from(jiff::Timestamp::now().subsec_microsecond() % 100) / 500.0;
+        tokio::time::sleep(self.next.mul_f64(jitter).max(asked.unwrap_or_default())).await;
+        self.next = (self.next * 2).min(self.longest);
+    }
+}

@@ -1,0 +1,170 @@
+//! Lists and watches one kind.
+//!
+//! kube's own watcher resumes after an outage by replaying history, in which a gate would meet good states that are
+//! long over. This one lists afresh after every fault, and says when it cannot see.
+
+use std::time::Duration;
+
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, timeout};
+
+use super::discovery::Resource;
+use super::{Cluster, LONGEST_PAUSE};
+use crate::gate::watch::http::{self as client, Failure, Lines};
+use crate::gate::watch::{Backoff, Feed};
+use crate::rules::WatchSpec;
+use crate::rules::store::KindChange;
+use crate::util::json::{self, text};
+
+/// The server sends a bookmark about once a minute, so a longer silence may be a dead connection.
+const LONGEST_SILENCE: Duration = Duration::from_secs(90);
+const WATCH_SECONDS: u32 = 3600;
+/// A watch that ends sooner than this did not really start.
+const SHORTEST_WATCH: Duration = Duration::from_secs(1);
+/// One object of these can be a megabyte.
+const BULKY_KINDS: [&str; 5] =
+    ["ClusterServiceVersion", "InstallPlan", "CustomResourceDefinition", "ConfigMap", "Application"];
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(default)]
+    metadata: Value,
+    #[serde(borrow, default)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+struct Watcher<'a> {
+    cluster: &'a Cluster,
+    resource: &'a Resource,
+    watch_spec: &'a WatchSpec,
+    feed: &'a Feed,
+}
+
+/// Ends only when the kind is no longer served at this path.
+pub async fn follow(cluster: &Cluster, resource: &Resource, watch_spec: &WatchSpec, feed: &Feed, confirmation: u64) {
+    let watcher = Watcher { cluster, resource, watch_spec, feed };
+    let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+    loop {
+        let began = Instant::now();
+        let (verb, failure) = match watcher.list(confirmation).await {
+            Ok(version) => match watcher.watch(version).await {
+                Ok(()) => continue,
+                Err(failure) => ("watch", failure),
+            },
+            Err(failure) => ("list", failure),
+        };
+        let mut error = cluster.error(&failure);
+        if failure.is(StatusCode::FORBIDDEN) {
+            error.message = watcher.forbidden(verb);
+        }
+        watcher.send(KindChange::Lost(error)).await;
+        if failure.is(StatusCode::NOT_FOUND) {
+            return;
+        }
+        if verb == "watch" && began.elapsed() > SHORTEST_WATCH {
+            backoff.reset();
+        }
+        backoff.pause(failure.retry_after).await;
+    }
+}
+
+impl Watcher<'_> {
+    async fn send(&self, change: KindChange) {
+        self.feed.send_of(&self.resource.kind, change).await;
+    }
+
+    fn request(&self, parameters: &[(&str, Option<String>)]) -> http::request::Builder {
+        // A Role's `resourceNames` covers a list or watch only if it selects that one name.
+        let name = self.watch_spec.name.as_ref().map(|name| format!("metadata.name={name}"));
+        let selectors =
+            [("fieldSelector", name), ("labelSelector", self.watch_spec.selector.as_ref().map(ToString::to_string))];
+        client::get(&client::url(
+            &self.resource.path(self.watch_spec.namespace.as_deref()),
+            &[&selectors, parameters].concat(),
+        ))
+    }
+
+    fn forbidden(&self, verb: &str) -> String {
+        let resource = format!("{}.{}", self.resource.plural, self.watch_spec.group);
+        let (scope, remedy) = match &self.watch_spec.namespace {
+            Some(namespace) if self.resource.is_namespaced => (
+                format!("in namespace {namespace}"),
+                "if that namespace was missing, or `plural` is wrong, correct it or set `rbac: cluster`",
+            ),
+            _ => ("cluster-wide".into(), "for a gate, set `rbac: cluster`"),
+        };
+        format!(
+            "Forbidden to {verb} {} {scope}. Grant this account get, list and watch on it; {remedy}",
+            resource.trim_end_matches('.')
+        )
+    }
+
+    /// Items of a list do not state their kind.
+    fn typed(&self, mut object: Value) -> Value {
+        let fields = json::map_mut(&mut object, &[]);
+        fields.insert("apiVersion".into(), self.resource.api_version.clone().into());
+        fields.insert("kind".into(), self.resource.kind.clone().into());
+        object
+    }
+
+    /// Returns the version to watch from.
+    async fn list(&self, confirmation: u64) -> Result<String, Failure> {
+        self.send(KindChange::Listing).await;
+        let limit = if BULKY_KINDS.contains(&self.resource.kind.as_str()) { 20 } else { 500 };
+        let mut next = None;
+        loop {
+            let request = self.request(&[("limit", Some(limit.to_string())), ("continue", next)]);
+            let bytes = client::fetch(&self.cluster.client, request, Vec::new()).await?;
+            let page: Page<'_> = serde_json::from_slice(&bytes).map_err(|error| Failure::garbled(&error))?;
+            for item in page.items.into_iter().flatten() {
+                self.send(KindChange::Put(self.typed(client::parse(item.get().as_bytes())?))).await;
+            }
+            next = Some(text(&page.metadata, &["continue"]).to_owned()).filter(|token| !token.is_empty());
+            if next.is_none() {
+                self.send(KindChange::Listed(confirmation)).await;
+                return Ok(text(&page.metadata, &["resourceVersion"]).to_owned());
+            }
+        }
+    }
+
+    /// Ends without a failure after a long silence, which only a new list can tell from a dead connection.
+    async fn watch(&self, mut version: String) -> Result<(), Failure> {
+        loop {
+            let began = Instant::now();
+            let parameters = [
+                ("watch", "true".into()),
+                ("allowWatchBookmarks", "true".into()),
+                ("timeoutSeconds", WATCH_SECONDS.to_string()),
+                ("resourceVersion", version.clone()),
+            ];
+            let request = self.request(&parameters.map(|(name, value)| (name, Some(value))));
+            let mut lines = Lines::new(client::open_promptly(&self.cluster.client, request, Vec::new()).await?);
+            loop {
+                let Ok(line) = timeout(LONGEST_SILENCE, lines.next()).await else { return Ok(()) };
+                let Some(mut event) = line? else { break };
+                let object = event.get_mut("object").map(Value::take).unwrap_or_default();
+                if let Some(newer) = object["metadata"]["resourceVersion"].as_str() {
+                    newer.clone_into(&mut version);
+                }
+                match text(&event, &["type"]) {
+                    "ADDED" | "MODIFIED" => self.send(KindChange::Put(self.typed(object))).await,
+                    "DELETED" => self.send(KindChange::Delete(object)).await,
+                    "BOOKMARK" => {}
+                    _ => return Err(stream_error(&object)),
+                }
+            }
+            if began.elapsed() < SHORTEST_WATCH {
+                return Err(Failure::new(Some(StatusCode::BAD_GATEWAY), "the server ended the watch at once"));
+            }
+        }
+    }
+}
+
+fn stream_error(status: &Value) -> Failure {
+    let code = json::number(status, &["code"]).and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
+    let code = code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    Failure::new(Some(code), format!("{code}: {}", text(status, &["message"])))
+}

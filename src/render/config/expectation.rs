@@ -1,0 +1,137 @@
+//! An expectation as the user wrote it, before its defaults are known.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::options::with_options;
+use super::parse::parse;
+use super::settings::Declared;
+use super::shapes::{Abbreviated, KindName, Labels, Many, Short};
+use crate::spec::{GoDuration, ResourcePattern, Target, Until};
+use crate::util::diagnostic::Result;
+use crate::util::textual::{Flag, Whole};
+use crate::yaml::Origin;
+
+pub type RawExpectations = Many<Short<RawExpectation>>;
+
+with_options! {
+    /// `children`, `KIND[.GROUP]/[NAMESPACE/]NAME`, or these fields.
+    #[derive(Serialize)]
+    #[schemars(rename = "Expectation")]
+    pub struct RawExpectation {
+        /// What to look at. Default: the declaring object itself.
+        pub kind: Option<String>,
+        /// Not needed for Kubernetes, Argo CD and OLM kinds.
+        pub group: Option<String>,
+        /// Narrows RBAC for a kind whose CRD is not in the source.
+        pub plural: Option<String>,
+        pub name: Option<String>,
+        pub selector: Option<Short<Labels>>,
+        /// Only objects that the declaring object owns.
+        pub owned: Option<Flag>,
+        pub namespace: Option<String>,
+        /// At least this many must match, and every match must pass. Default 1.
+        pub min_count: Option<Whole<usize>>,
+        /// healthy, exists, deleted, condition=TYPE[=STATUS], serving; for Applications also synced, idle, suspended, degraded, hydrated.
+        #[schemars(with = "Option<Many<String>>")]
+        pub until: Option<Many<Until>>,
+        /// CEL over `self`, in place of `until`.
+        pub ready: Option<String>,
+        /// CEL over `self`. Subject to `grace`.
+        pub failed: Option<String>,
+        #[serde(deserialize_with = "even_if_null")]
+        pub children: Option<Short<RawChildren>>,
+        /// For a Subscription or ClusterExtension.
+        #[schemars(with = "Option<serde_json::Value>")]
+        pub min_version: Option<String>,
+        /// For Applications: health alone is enough.
+        pub allow_out_of_sync: Option<Flag>,
+        /// For Applications: only these count, written as for `argocd app wait --resource`.
+        #[schemars(with = "Option<Many<String>>")]
+        pub resources: Option<Many<ResourcePattern>>,
+        /// The word `none`.
+        #[serde(skip)]
+        pub is_none: bool,
+    }
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> std::result::Result<Option<Short<RawChildren>>, D::Error> {
+    Short::deserialize(deserializer).map(Some)
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(rename = "Children")]
+pub struct RawChildren {
+    /// More kinds to search.
+    pub kinds: Option<Many<Short<KindName>>>,
+    pub selector: Option<Short<Labels>>,
+    /// `KIND`, `KIND/NAME` or `NAME`. A name may be a glob.
+    pub ignore: Option<Many<String>>,
+    pub min_count: Option<Whole<usize>>,
+    #[serde(skip_deserializing)]
+    #[schemars(skip)]
+    pub appear_within: Option<GoDuration>,
+}
+
+impl Abbreviated for RawChildren {
+    fn from_short(text: &str) -> std::result::Result<Self, String> {
+        if matches!(text, "" | "true") {
+            Ok(Self::default())
+        } else {
+            Err(format!("`children` cannot be `{text}`; write `children: {{}}`"))
+        }
+    }
+}
+
+impl Abbreviated for RawExpectation {
+    fn from_short(text: &str) -> std::result::Result<Self, String> {
+        match text.trim() {
+            "children" => Ok(Self::children(None)),
+            "none" => Ok(Self { is_none: true, ..Self::default() }),
+            word if word.contains([',', ' ']) => {
+                Err(format!("`{word}` is not one expectation; write several as a YAML list, like `[a/b, c/d]`"))
+            }
+            word if strsim::damerau_levenshtein(&word.to_lowercase(), "children") <= 3 && !word.contains('/') => {
+                Err(format!("`{word}` is no expectation; did you mean `children`?"))
+            }
+            reference => {
+                let (kind, namespace, name) = Target::split(reference)?;
+                Ok(Self {
+                    kind: Some(kind.into()),
+                    namespace: namespace.map(Into::into),
+                    name: Some(name.into()),
+                    ..Self::default()
+                })
+            }
+        }
+    }
+}
+
+impl RawExpectation {
+    pub fn children(appear_within: Option<GoDuration>) -> Self {
+        Self { children: Some(Short(RawChildren { appear_within, ..RawChildren::default() })), ..Self::default() }
+    }
+
+    pub fn kind_name(&self) -> Option<KindName> {
+        Some(KindName { kind: self.kind.clone()?, group: self.group.clone(), plural: self.plural.clone() })
+    }
+}
+
+/// Gives each its place. `origin` is the list, or the only item.
+pub fn declared(raws: RawExpectations, origin: &Origin) -> Vec<Declared> {
+    let placed = |(index, Short(raw))| Declared { raw, origin: origin.at(index) };
+    raws.0.into_iter().enumerate().map(placed).collect()
+}
+
+/// A text that holds one expectation or a list of them.
+pub fn parse_expectations(origin: &Origin) -> Result<Vec<Declared>> {
+    let (raws, value) = parse::<RawExpectations>(origin)?;
+    let mut declared = declared(raws.unwrap_or_default(), origin);
+    if let (false, [only]) = (value.is_array(), &mut declared[..]) {
+        only.origin = origin.clone();
+    }
+    Ok(declared)
+}

@@ -1,0 +1,88 @@
+//! The options that an expectation, an object, a rule, a gate and `defaults` all take.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::spec::Policy;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Rbac {
+    Namespaced,
+    Cluster,
+}
+
+/// Declares a struct with the options as further fields. `#[serde(flatten)]` would lose both line numbers and typos.
+macro_rules! with_options {
+    ($(#[$outer:meta])* pub struct $name:ident { $($fields:tt)* }) => {
+        #[derive(Debug, Clone, Default, serde::Deserialize, schemars::JsonSchema)]
+        $(#[$outer])*
+        #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+        pub struct $name {
+            $($fields)*
+            /// How long to wait: a Go duration, whole seconds, or `never`. Default 20m.
+            #[schemars(with = "Option<crate::render::config::options::Length>")]
+            pub timeout: Option<crate::spec::Timeout>,
+            /// `continue` opens the gate with a warning, at the timeout or on a final failure.
+            pub on_timeout: Option<crate::spec::OnTimeout>,
+            /// How long a failure that may heal is put up with. Default 1m.
+            #[schemars(with = "Option<crate::render::config::options::Length>")]
+            pub grace: Option<crate::spec::GoDuration>,
+            /// How long everything must stay good before the gate opens.
+            #[schemars(with = "Option<crate::render::config::options::Length>")]
+            pub stable_for: Option<crate::spec::GoDuration>,
+            /// `pass`: a healthy app that only a sync window keeps OutOfSync passes.
+            pub on_sync_window: Option<crate::spec::OnSyncWindow>,
+            /// Also emit a Deployment that is ready only while the expectations hold.
+            pub placeholder: Option<crate::util::textual::Flag>,
+            /// `cluster`: read through a ClusterRole.
+            pub rbac: Option<crate::render::config::Rbac>,
+            /// `false`: no fingerprint, for charts whose output is random.
+            pub stamp: Option<crate::util::textual::Flag>,
+        }
+
+        impl $name {
+            /// Its own options, and `weaker`'s where it sets none.
+            pub fn over(&self, weaker: &crate::render::config::Options) -> crate::render::config::Options {
+                crate::render::config::Options {
+                    timeout: self.timeout.or(weaker.timeout),
+                    on_timeout: self.on_timeout.or(weaker.on_timeout),
+                    grace: self.grace.or(weaker.grace),
+                    stable_for: self.stable_for.or(weaker.stable_for),
+                    on_sync_window: self.on_sync_window.or(weaker.on_sync_window),
+                    placeholder: self.placeholder.or(weaker.placeholder),
+                    rbac: self.rbac.or(weaker.rbac),
+                    stamp: self.stamp.or(weaker.stamp),
+                }
+            }
+        }
+    };
+}
+pub(super) use with_options;
+
+/// A Go duration such as `1h30m`, or whole seconds.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes the schema")]
+pub enum Length {
+    Text(String),
+    Seconds(u64),
+}
+
+with_options! {
+    #[derive(Serialize)]
+    pub struct Options {}
+}
+
+impl Options {
+    pub fn policy(&self) -> Policy {
+        let default = Policy::default();
+        Policy {
+            timeout: self.timeout.unwrap_or(default.timeout),
+            on_timeout: self.on_timeout.unwrap_or(default.on_timeout),
+            grace: self.grace.unwrap_or(default.grace),
+            stable_for: self.stable_for.unwrap_or(default.stable_for),
+            on_sync_window: self.on_sync_window.unwrap_or(default.on_sync_window),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The objects that make up the gates.
+
+mod pod;
+mod rbac;
+mod spec;
+mod workloads;
+
+use serde_json::{Value, json};
+
+pub use rbac::{Grant, grants};
+
+use self::workloads::Workload;
+use crate::render::config::{Phase, SYNC_WAVE};
+use crate::render::plan::{self, Gate, Inputs, Plan, Position};
+use crate::spec::Scripts;
+use crate::spec::{GlobalProject, MANAGED_BY};
+use crate::util::diagnostic::Result;
+
+/// What the Argo CD install contributes to a gate.
+#[derive(Default)]
+pub struct Surroundings {
+    pub scripts: Scripts,
+    pub global_projects: Vec<GlobalProject>,
+}
+
+/// What one gate adds to the source.
+pub struct Emitted {
+    pub objects: Vec<Value>,
+    /// What its accounts must be allowed, whether or not we emit them.
+    pub grants: Vec<Grant>,
+}
+
+pub fn gate(gate: &Gate, inputs: &Inputs<'_>, surroundings: &Surroundings) -> Result<Emitted> {
+    let mut emitted = Emitted { objects: Vec::new(), grants: Vec::new() };
+    let workloads = Workload::all(gate, inputs, surroundings)?;
+    for (workload, object) in workloads.iter().zip(Workload::objects(&workloads)) {
+        let grants = grants(workload);
+        if inputs.settings.service_account.is_none() {
+            emitted.objects.extend(rbac::objects(workload, &grants));
+        }
+        emitted.objects.push(object);
+        emitted.grants.extend(grants.into_iter().filter(|grant| !emitted.grants.contains(grant)).collect::<Vec<_>>());
+    }
+    Ok(emitted)
+}
+
+/// Hooks never make an app OutOfSync, so a source of nothing but gates needs one ordinary object, or it would never sync.
+pub fn anchor(plan: &Plan, inputs: &Inputs<'_>) -> Option<Value> {
+    let first = plan.gates.first().filter(|_| plan.objects.is_empty())?;
+    let names: Vec<_> = plan.gates.iter().map(|gate| &gate.name).collect();
+    let content: Vec<_> = plan
+        .gates
+        .iter()
+        .flat_map(|gate| &gate.entries)
+        .map(|entry| json!([entry.expectation, entry.has_cluster_rbac]))
+        .collect();
+    let in_sync = plan.gates.iter().map(|gate| gate.position).find(|position| position.phase == Phase::Sync);
+    let position = in_sync.unwrap_or(Position { phase: Phase::Sync, wave: inputs.settings.wave_offset });
+    let metadata = metadata(&plan::object_name("gates", &json!(names), inputs), Some(&first.namespace), position, None);
+    Some(
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"hash": plan::short_hash(&json!(content))}}),
+    )
+}
+
+/// With a delete policy, of a hook.
+fn metadata(name: &str, namespace: Option<&str>, position: Position, delete_policy: Option<&str>) -> Value {
+    let mut metadata = json!({"name": name});
+    if let Some(namespace) = namespace {
+        metadata["namespace"] = namespace.into();
+    }
+    metadata["labels"] = json!({MANAGED_BY: "wavegate"});
+    metadata["annotations"] = json!({SYNC_WAVE: position.wave.to_string()});
+    if let Some(policy) = delete_policy {
+        metadata["annotations"]["argocd.argoproj.io/hook"] = position.phase.to_string().into();
+        metadata["annotations"]["argocd.argoproj.io/hook-delete-policy"] = policy.into();
+    }
+    metadata
+}

@@ -1,0 +1,132 @@
+//! The least that a gate's account must be allowed. It comes from the same needs as the gate's watches.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::metadata;
+use super::workloads::Workload;
+use crate::rules::parents;
+use crate::spec::kinds::RBAC;
+
+const READ: &[&str] = &["get", "list", "watch"];
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Grant {
+    /// `None`: cluster-wide.
+    pub namespace: Option<String>,
+    pub api_group: String,
+    pub resources: Vec<String>,
+    /// Empty: all.
+    pub resource_names: Vec<String>,
+    pub verbs: &'static [&'static str],
+}
+
+impl fmt::Display for Grant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.verbs.join(", "), self.resources.join(", "))?;
+        if !self.api_group.is_empty() {
+            write!(f, " ({})", self.api_group)?;
+        }
+        if !self.resource_names.is_empty() {
+            write!(f, " named {}", self.resource_names.join(", "))?;
+        }
+        self.namespace.as_ref().map_or(Ok(()), |namespace| write!(f, " in {namespace}"))
+    }
+}
+
+/// By namespace, group and resource: the names, where `None` among them stands for all.
+type Reads = BTreeMap<(Option<String>, String, String), BTreeSet<Option<String>>>;
+
+fn reads(workload: &Workload<'_>) -> Reads {
+    let mut reads = Reads::new();
+    for entry in &workload.entries {
+        let watches = parents::watches(&entry.expectation, &workload.spec);
+        for watch_spec in
+            watches.into_iter().filter(|watch_spec| !parents::is_read_through_argocd(watch_spec, &workload.spec))
+        {
+            let namespace = watch_spec.namespace.filter(|_| !entry.has_cluster_rbac);
+            reads
+                .entry((namespace, watch_spec.group, watch_spec.plural.unwrap_or_else(|| "*".into())))
+                .or_default()
+                .insert(watch_spec.name);
+        }
+    }
+    let own = [("batch", "jobs")].into_iter().chain(workload.is_placeholder.then_some(("apps", "deployments")));
+    for (group, resource) in own {
+        let key = (Some(workload.gate.namespace.clone()), group.into(), resource.into());
+        reads.entry(key).or_default().insert(Some(workload.gate.name.clone()));
+    }
+    reads
+}
+
+pub fn grants(workload: &Workload<'_>) -> Vec<Grant> {
+    let reads = reads(workload);
+    let mut grants = Vec::<Grant>::new();
+    for ((namespace, group, resource), names) in &reads {
+        let whole_group = reads.get(&(namespace.clone(), group.clone(), "*".into()));
+        if resource != "*" && whole_group.is_some_and(|names| names.contains(&None)) {
+            continue;
+        }
+        let resource_names = names.iter().cloned().collect::<Option<Vec<_>>>().unwrap_or_default();
+        match grants.iter_mut().find(|grant| {
+            (&grant.namespace, &grant.api_group, &grant.resource_names) == (namespace, group, &resource_names)
+        }) {
+            Some(grant) => grant.resources.push(resource.clone()),
+            None => grants.push(Grant {
+                namespace: namespace.clone(),
+                api_group: group.clone(),
+                resources: vec![resource.clone()],
+                resource_names,
+                verbs: READ,
+            }),
+        }
+    }
+    let write = |group: &str, resource: &str, resource_names, verbs| Grant {
+        namespace: Some(workload.gate.namespace.clone()),
+        api_group: group.into(),
+        resources: vec![resource.into()],
+        resource_names,
+        verbs,
+    };
+    let (group, status) =
+        if workload.is_placeholder { ("apps", "deployments/status") } else { ("batch", "jobs/status") };
+    grants.extend([
+        write(group, status, vec![workload.gate.name.clone()], &["patch"]),
+        write("", "events", Vec::new(), &["create"]),
+    ]);
+    grants
+}
+
+/// The account, and a role and its binding for each namespace.
+pub fn objects(workload: &Workload<'_>, grants: &[Grant]) -> Vec<Value> {
+    let (name, gate) = (workload.account(), workload.gate);
+    let delete_policy = (!workload.is_placeholder).then_some("BeforeHookCreation,HookSucceeded,HookFailed");
+    let metadata = |namespace| metadata(&name, namespace, gate.position, delete_policy);
+    let mut objects =
+        vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(Some(&gate.namespace))})];
+    for namespace in grants.iter().map(|grant| grant.namespace.as_deref()).collect::<BTreeSet<_>>() {
+        let rules: Vec<_> = grants.iter().filter(|grant| grant.namespace.as_deref() == namespace).map(rule).collect();
+        let (version, kind) = (format!("{RBAC}/v1"), if namespace.is_some() { "Role" } else { "ClusterRole" });
+        objects.push(json!({"apiVersion": version, "kind": kind, "metadata": metadata(namespace), "rules": rules}));
+        objects.push(json!({
+            "apiVersion": version,
+            "kind": format!("{kind}Binding"),
+            "metadata": metadata(namespace),
+            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": gate.namespace}],
+        }));
+    }
+    objects
+}
+
+fn rule(grant: &Grant) -> Value {
+    let mut rule = json!({"apiGroups": [grant.api_group], "resources": grant.resources, "verbs": grant.verbs});
+    if !grant.resource_names.is_empty() {
+        rule["resourceNames"] = json!(grant.resource_names);
+    }
+    rule
+}

@@ -1,0 +1,289 @@
+//! The limits of gates that can be seen in one source. Argo CD hides a plugin's stderr, so only `plan` shows them.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::application::{names_the_plugin, sources};
+use super::{Gate, Inputs, Object, Plan, is_generated};
+use crate::render::config::{Phase, misplaced};
+use crate::rules::parents::{self, APPLICATION, SUBSCRIPTION};
+use crate::spec::Scripts;
+use crate::spec::kinds::{self, ARGO, OLM, OLM_V1};
+use crate::spec::{FINGERPRINT, OnTimeout, Timeout};
+use crate::util::json::{self, items, text};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Warning {
+    /// A stable name for scripts.
+    pub code: &'static str,
+    pub message: String,
+    #[serde(rename = "place", skip_serializing_if = "Option::is_none")]
+    pub location: Option<String>,
+}
+
+struct Linter<'a> {
+    plan: &'a Plan,
+    inputs: &'a Inputs<'a>,
+    found: Vec<Warning>,
+}
+
+/// `application` is the app's own manifest, where it was given.
+pub fn warnings(plan: &Plan, inputs: &Inputs<'_>, scripts: &Scripts, application: Option<&Value>) -> Vec<Warning> {
+    let mut survey = Linter { plan, inputs, found: Vec::new() };
+    users(plan).for_each(|object| survey.object(object));
+    for gate in &plan.gates {
+        survey.expectations(gate, scripts);
+        survey.neighbours(gate);
+    }
+    survey.source();
+    if let Some(application) = application {
+        survey.application(application);
+    }
+    let mut seen = BTreeSet::new();
+    survey.found.retain(|warning| seen.insert(warning.message.clone()));
+    survey.found
+}
+
+fn users(plan: &Plan) -> impl Iterator<Item = &Object> + Clone {
+    plan.objects.iter().filter(|object| !is_generated(&object.document))
+}
+
+fn is_watched(object: &Object, gate: &Gate) -> bool {
+    gate.entries.iter().any(|entry| object.is(entry.expectation.owner.as_ref().unwrap_or(&entry.expectation.target)))
+}
+
+impl Linter<'_> {
+    fn warn(&mut self, code: &'static str, about: Option<&Object>, message: String) {
+        self.found.push(Warning {
+            code,
+            message,
+            location: about.map(|object| object.document.location(&["kind"]).to_string()),
+        });
+    }
+
+    fn object(&mut self, object: &Object) {
+        let subject = object.subject();
+        if let Some(key) = object.unquoted_annotations().next() {
+            self.warn(
+                "unquoted-annotation",
+                Some(object),
+                format!("`{key}` on {subject} is not a string, so Argo CD ignores all its annotations. Quote it."),
+            );
+        }
+        if let Some(key) = misplaced::on_template(&object.document) {
+            self.warn(
+                "template-annotation",
+                Some(object),
+                format!("`{key}` is on the template of {subject}, where it makes no gate. Move it to the object."),
+            );
+        }
+        let declared = object.declared.as_deref();
+        if declared.is_some_and(|declared| {
+            declared.has_options && !declared.asks_for_a_gate() && declared.options.stamp.is_none()
+        }) {
+            self.warn(
+                "unused-option",
+                Some(object),
+                format!("{subject} has wavegate options but no expectation. Add `wavegate.io/wait-for`."),
+            );
+        }
+        let Some(position) = object.positions().max().filter(|_| parents::replaces_script(object.kind())) else {
+            return;
+        };
+        let is_exempt = declared.is_some_and(|declared| declared.is_exempt || !declared.wait_for.is_empty());
+        let has_later = || users(self.plan).flat_map(Object::positions).any(|other| other > position);
+        if !is_exempt && !self.plan.gates.iter().any(|gate| is_watched(object, gate)) && has_later() {
+            let remedy = "Add `wavegate.io/wait-for: children`, or `none` if that is meant.";
+            self.warn(
+                "ungated-parent",
+                Some(object),
+                format!("{subject} has no gate, so later waves do not wait for what it installs. {remedy}"),
+            );
+        }
+    }
+
+    fn expectations(&mut self, gate: &Gate, scripts: &Scripts) {
+        for entry in &gate.entries {
+            let (expectation, location) = (&entry.expectation, Some(entry.location.to_string()));
+            let mut warn = |code, message| self.found.push(Warning { code, message, location: location.clone() });
+            if expectation.policy.timeout == Timeout::Never {
+                warn(
+                    "no-timeout",
+                    format!(
+                        "The wait for {expectation} has no timeout, so a gate pod that cannot start holds the sync for ever."
+                    ),
+                );
+            }
+            let selected: Vec<_> = users(self.plan)
+                .filter(|object| expectation.owner.is_none() && object.is(&expectation.target))
+                .collect();
+            let (in_wave, elsewhere): (Vec<&Object>, Vec<_>) =
+                selected.into_iter().partition(|object| object.positions().any(|position| position == gate.position));
+            if let Some(later) = elsewhere
+                .iter()
+                .find(|object| object.positions().min() > Some(gate.position))
+                .filter(|_| expectation.target.name.is_none())
+            {
+                warn(
+                    "selects-later-object",
+                    format!(
+                        "The wait for {expectation} also selects {}, which is applied after the gate.",
+                        later.subject()
+                    ),
+                );
+            }
+            for object in in_wave {
+                if also_waits(object, expectation.policy.on_timeout == OnTimeout::Continue, scripts) {
+                    let remedy = if object.kind() == SUBSCRIPTION {
+                        " The subscription-health patch in deploy/ leaves it to the gate, unless `stamp` is false."
+                    } else {
+                        ""
+                    };
+                    warn(
+                        "argocd-also-waits",
+                        format!(
+                            "A timeout bounds the gate, not the wave: Argo CD checks {} itself, and waits on it or fails for it whatever the gate does.{remedy}",
+                            object.subject()
+                        ),
+                    );
+                }
+            }
+        }
+    }
+
+    fn neighbours(&mut self, gate: &Gate) {
+        let in_wave = users(self.plan).filter(|object| object.positions().any(|position| position == gate.position));
+        let Some(parent) =
+            in_wave.clone().find(|object| parents::replaces_script(object.kind()) && is_watched(object, gate))
+        else {
+            return;
+        };
+        let is_defined = |object: &Object| {
+            users(self.plan).any(|crd| {
+                crd.document.kind == "CustomResourceDefinition"
+                    && crd.document.name.ends_with(&format!(".{}", object.kind().0))
+            })
+        };
+        let is_custom = |object: &&Object| {
+            !kinds::is_builtin_group(object.kind().0) && ![ARGO, OLM, OLM_V1].contains(&object.kind().0)
+        };
+        if let Some(custom) = in_wave.filter(is_custom).find(|object| !is_defined(object)) {
+            let message = format!(
+                "{} is in the same wave as {}, and a gate orders nothing inside its own wave. Move it to a later wave.",
+                custom.subject(),
+                parent.subject()
+            );
+            self.warn("same-wave", Some(custom), message);
+        }
+        let later_apps = users(self.plan).filter(|object| {
+            object.kind() == APPLICATION && object.positions().any(|position| position > gate.position)
+        });
+        for app in later_apps {
+            let value = app.document.value().unwrap_or_default();
+            let is_pinned = |source: &Value| {
+                source["chart"].is_string() || text(source, &["targetRevision"]).contains(|c: char| c.is_ascii_digit())
+            };
+            let may_be_ordered = sources(&value).iter().any(names_the_plugin) || sources(&value).iter().all(is_pinned);
+            if value["spec"]["syncPolicy"]["automated"].is_object() && !may_be_ordered {
+                let message = format!(
+                    "{} syncs new commits by itself, whatever this app's waves. Give it `requires` to order those too.",
+                    app.subject()
+                );
+                self.warn("child-auto-syncs", Some(app), message);
+            }
+        }
+    }
+
+    fn source(&mut self) {
+        let Some(last) = self.plan.gates.last() else { return };
+        let mut positions = users(self.plan).flat_map(Object::positions);
+        if users(self.plan).next().is_none() {
+            let message = "Gates in a source of their own have no fingerprints, so they can pass on an object's status from before this sync. \
+                           They also cannot add SkipDryRunOnMissingResource=true to the other sources.";
+            self.warn("no-fingerprints", None, message.into());
+        } else if last.position.phase == Phase::Sync && positions.all(|position| position <= last.position) {
+            let message = format!(
+                "The gate in {} is in the last wave, so the sync now also waits for everything else in that wave.",
+                last.position
+            );
+            self.warn("last-wave", None, message);
+        }
+        if last.namespace != self.inputs.app.namespace && !self.inputs.app.namespace.is_empty() {
+            let message = format!(
+                "Gates run in {}. Every app that may deploy there can use its accounts and Secrets.",
+                last.namespace
+            );
+            self.warn("shared-gate-namespace", None, message);
+        }
+    }
+
+    fn application(&mut self, application: &Value) {
+        if !sources(application).iter().any(names_the_plugin) {
+            let message = "The Application does not name the plugin, so Argo CD will render no gate. Set `plugin: {name: wavegate}` on its source.";
+            self.warn("plugin-not-named", None, message.into());
+        }
+        if sources(application).iter().any(|source| {
+            names_the_plugin(source) && ["helm", "kustomize", "directory"].iter().any(|block| source[block].is_object())
+        }) {
+            self.warn("native-block", None, "Argo CD refuses a source with both `plugin` and a native block. Move the block into the parameter of the same name.".into());
+        }
+        if self.plan.gates.is_empty() {
+            return;
+        }
+        let policy = &application["spec"]["syncPolicy"];
+        let has_option = |option: &str| items(policy, &["syncOptions"]).contains(&option.into());
+        let entries = || self.plan.gates.iter().flat_map(|gate| &gate.entries);
+        let first_gate = self.plan.gates[0].position;
+        let limits = [
+            (
+                policy["retry"]["limit"] == 1
+                    && users(self.plan).flat_map(Object::positions).all(|position| position >= first_gate),
+                "retry-spent",
+                "Where a gate comes first in a sync, Argo CD spends one retry on deleting its failed Job. Raise the retry limit to 2.",
+            ),
+            (
+                policy["automated"]["selfHeal"] == true && entries().any(|entry| !entry.has_placeholder),
+                "self-heal",
+                "Self-heal and selective syncs skip hooks, so gates do not hold them. A placeholder does, when it is among the resources synced.",
+            ),
+            (
+                has_option("Replace=true") && self.inputs.settings.service_account.is_none(),
+                "replace",
+                "App-wide Replace=true breaks the gates' RBAC on Argo CD 2.12. Use `serviceAccount`.",
+            ),
+            (
+                json::annotation(application, "argocd.argoproj.io/manifest-generate-paths").is_some()
+                    && entries().any(|entry| entry.expectation.target.kind.group == ARGO),
+                "manifest-generate-paths",
+                "manifest-generate-paths can leave an old commit in a gate, which then waits out the revision cache or passes on that old commit.",
+            ),
+        ];
+        for (_, code, message) in limits.into_iter().filter(|(applies, ..)| *applies) {
+            self.warn(code, None, message.into());
+        }
+    }
+}
+
+/// Whether Argo CD's own check of `object` is likely to outlast or overrule the gate.
+fn also_waits(object: &Object, continues: bool, scripts: &Scripts) -> bool {
+    let script = scripts.user.get(&format!("{}/{}", object.kind().0, object.kind().1));
+    let is_stamped = object.document.annotation(FINGERPRINT).is_some();
+    let is_manual = || object.document.value().is_ok_and(|value| value["spec"]["installPlanApproval"] == "Manual");
+    match object.kind() {
+        _ if is_stamped && script.is_some_and(|script| script.source.contains(FINGERPRINT)) => false,
+        SUBSCRIPTION => continues || is_manual(),
+        APPLICATION => script.is_some(),
+        _ => continues && is_checked_by_argocd(object, scripts),
+    }
+}
+
+fn is_checked_by_argocd(object: &Object, scripts: &Scripts) -> bool {
+    let (group, kind) = object.kind();
+    let has_rule = kinds::is_builtin_group(group)
+        && crate::rules::health::Checks::judge_without_scripts(&object.document.value().unwrap_or_default())
+            .basis
+            .is_check();
+    has_rule || !scripts.narrowed(&[(group, Some(kind))]).is_empty()
+}

@@ -1,0 +1,138 @@
+//! The verdict that Argo CD would give one object, and what a gate must know beyond it.
+
+pub mod cel;
+mod conditions;
+mod freshness;
+mod generic;
+mod lua;
+mod pod;
+mod rules;
+mod workloads;
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+pub use conditions::{Condition, condition, conditions};
+pub use freshness::{Freshness, freshness, last_spec_write, may_predate_spec};
+pub use pod::problem as pod_problem;
+
+use crate::spec::Scripts;
+use crate::util::json;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Status {
+    Healthy,
+    Progressing,
+    Suspended,
+    Missing,
+    Degraded,
+    Unknown,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// What a verdict rests on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Basis {
+    Deleting,
+    UserScript,
+    BundledScript,
+    Rule,
+    /// Signals that many controllers use, on a kind that has no check.
+    Generic,
+    /// A built-in kind that has nothing to become, such as a ConfigMap.
+    Inert,
+    /// No check, and no signal for or against.
+    Silent,
+}
+
+impl Basis {
+    /// Whether the kind has a health check of its own, which speaks for its children too.
+    pub fn is_check(self) -> bool {
+        matches!(self, Self::UserScript | Self::BundledScript | Self::Rule)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Health {
+    pub status: Status,
+    pub message: String,
+    pub basis: Basis,
+    /// A failure that nothing will retry.
+    pub is_final: bool,
+    /// The script read the clock, so its answer can change while the object does not.
+    pub is_timed: bool,
+}
+
+impl Health {
+    pub fn new(status: Status, message: impl Into<String>) -> Self {
+        Self { status, message: message.into(), basis: Basis::Rule, is_final: false, is_timed: false }
+    }
+
+    fn resting_on(self, basis: Basis) -> Self {
+        Self { basis, ..self }
+    }
+
+    fn finally(self) -> Self {
+        Self { is_final: true, ..self }
+    }
+}
+
+#[derive(Default)]
+pub struct Checks {
+    scripts: Scripts,
+    lua: lua::Runner,
+}
+
+impl Checks {
+    pub fn new(scripts: Scripts) -> Self {
+        Self { scripts, lua: lua::Runner::default() }
+    }
+
+    /// Argo CD's own verdict, or the generic rule's where it has none.
+    pub fn judge(&mut self, object: &Value, now: Timestamp) -> Health {
+        if !object["metadata"]["deletionTimestamp"].is_null() {
+            return Health::new(Status::Progressing, "Pending deletion").resting_on(Basis::Deleting);
+        }
+        let (group, kind) = json::group_and_kind(object);
+        if let Some(script) = self.scripts.user_script(group, kind) {
+            return self.lua.run(script, object, now).resting_on(Basis::UserScript);
+        }
+        if let Some(script) = self.scripts.bundled_script(group, kind) {
+            return self.lua.run(script, object, now).resting_on(Basis::BundledScript);
+        }
+        Self::judge_without_scripts(object)
+    }
+
+    /// Ignores deletion too.
+    pub fn judge_without_scripts(object: &Value) -> Health {
+        rules::judge(object).unwrap_or_else(|| generic::judge(object))
+    }
+
+    /// As `judge`, but a stale status counts neither for nor against, and Argo CD's known false positives do not pass.
+    pub fn judge_for_gate(&mut self, object: &Value, now: Timestamp) -> Health {
+        let health = self.judge(object, now);
+        match (freshness(object), health.basis) {
+            (_, Basis::Deleting | Basis::Inert) => health,
+            (stale @ Freshness::Stale { .. }, Basis::Silent) => {
+                Health::new(Status::Progressing, stale.to_string()).resting_on(Basis::Generic)
+            }
+            (stale @ Freshness::Stale { .. }, basis) => {
+                Health::new(Status::Progressing, stale.to_string()).resting_on(basis)
+            }
+            (_, Basis::Rule) if health.status == Status::Healthy => workloads::doubt(object).unwrap_or(health),
+            _ => health,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

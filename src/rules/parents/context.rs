@@ -1,0 +1,125 @@
+//! All that a rule may consult, and the verdicts that every rule builds on.
+
+use jiff::Timestamp;
+
+use crate::rules::health::{self, Basis, Freshness};
+use crate::rules::store::{Bucket, CachedObject, Group, View};
+use crate::rules::{Severity, Verdict};
+use crate::spec::{Children, Expectation, GoDuration, Kind, Spec};
+use crate::util::glob;
+
+/// How long a controller that states no generation gets to react. The extra second is lost to truncation.
+const SETTLING: GoDuration = GoDuration::seconds(10 + 1);
+const POD_DEPTH: usize = 3;
+
+/// From when a status that states no generation is believed.
+pub fn settled_at(object: &serde_json::Value) -> Option<Timestamp> {
+    health::last_spec_write(object).map(|written| SETTLING.after(written))
+}
+
+pub struct RuleContext<'a> {
+    pub spec: &'a Spec,
+    pub expectation: &'a Expectation,
+    pub view: View<'a>,
+    pub now: Timestamp,
+    /// When the gate began to wait.
+    pub started: Timestamp,
+}
+
+impl<'a> RuleContext<'a> {
+    pub fn subject(&self, cached: &CachedObject) -> String {
+        cached.subject(&self.spec.namespace)
+    }
+
+    pub fn waiting(&self, cached: &CachedObject, message: impl AsRef<str>) -> Verdict {
+        Verdict::waiting(self.subject(cached), message)
+    }
+
+    pub fn failing(&self, cached: &CachedObject, message: impl AsRef<str>) -> Verdict {
+        Verdict::block(self.subject(cached), Severity::Failing, message)
+    }
+
+    pub fn failed(&self, cached: &CachedObject, message: impl AsRef<str>) -> Verdict {
+        Verdict::block(self.subject(cached), Severity::Failed, message)
+    }
+
+    /// The object's own health, with the reason from one of its pods where there is one.
+    pub fn health(&self, cached: &CachedObject) -> Verdict {
+        let Some(mut blocker) = cached.health_blocker(&self.spec.namespace) else { return Verdict::pass() };
+        if let Some((pod, problem)) = self.pod_with_problem(cached, POD_DEPTH) {
+            blocker = crate::rules::Blocker::new(
+                blocker.subject,
+                blocker.severity,
+                format!("{}; pod {pod}: {problem}", blocker.message),
+            );
+        }
+        blocker.into()
+    }
+
+    /// The verdict of the user's own script, which outranks an operator's rule for the parent.
+    pub fn overruled(&self, cached: &CachedObject) -> Option<Verdict> {
+        (cached.health.basis == Basis::UserScript).then(|| self.health(cached))
+    }
+
+    fn pod_with_problem<'s>(&'s self, owner: &'s CachedObject, depth: usize) -> Option<(&'s str, &'s str)> {
+        let buckets = [Bucket::Failed, Bucket::Failing, Bucket::Waiting];
+        let unhealthy =
+            |group: &'s Group| buckets.into_iter().flat_map(|bucket| group.with(bucket).take(Verdict::LISTED));
+        self.view.owned_by(owner).filter(|_| depth > 0).flat_map(unhealthy).find_map(|child| match &child.pod_problem {
+            Some(problem) => Some((child.name(), problem.as_ref())),
+            None => self.pod_with_problem(child, depth - 1),
+        })
+    }
+
+    /// Why nothing in this object's status can be believed yet, for good or ill.
+    pub fn unsettled(&self, cached: &CachedObject) -> Option<Verdict> {
+        if cached.health.basis == Basis::Deleting {
+            return Some(self.waiting(cached, "is being deleted"));
+        }
+        match health::freshness(cached.body()) {
+            Freshness::Fresh => None,
+            stale @ Freshness::Stale { .. } => Some(self.waiting(cached, format!("is stale: {stale}"))),
+            Freshness::Unstated if crate::spec::kinds::is_builtin_group(&cached.group) => None,
+            Freshness::Unstated => {
+                let settled = settled_at(cached.body())?;
+                let message = "was just changed and reports no observedGeneration, so its controller gets 10s to react";
+                (self.now < settled).then(|| self.waiting(cached, message).rechecked(settled))
+            }
+        }
+    }
+
+    pub fn filter(&self) -> Option<&'a Children> {
+        self.expectation.children.as_ref()
+    }
+
+    pub fn min_children(&self) -> Option<usize> {
+        self.filter()?.min_count
+    }
+
+    pub fn is_ignored(&self, child: &CachedObject) -> bool {
+        let is_its_kind = |spelling: &str| {
+            spelling == "*"
+                || spelling.eq_ignore_ascii_case(&child.kind)
+                || Kind::parse(spelling, None).is_ok_and(|kind| kind.names(&child.group, &child.kind))
+        };
+        self.filter().iter().flat_map(|filter| &filter.ignore).any(|pattern| match pattern.split_once('/') {
+            Some((kind, name)) => glob::matches(name, child.name()) && is_its_kind(kind),
+            None => glob::matches(pattern, child.name()) || is_its_kind(pattern),
+        })
+    }
+
+    /// Whether the user's filters let this child count.
+    pub fn counts(&self, child: &CachedObject) -> bool {
+        let selector = self.filter().and_then(|filter| filter.selector.as_ref());
+        selector.is_none_or(|selector| selector.matches(|key| child.label(key))) && !self.is_ignored(child)
+    }
+
+    pub fn enough_children(&self, parent: &CachedObject, found: usize, least: usize) -> Verdict {
+        if found >= least {
+            return Verdict::pass();
+        }
+        let message =
+            if least == 1 { "has no children yet".into() } else { format!("has {found} of at least {least} children") };
+        Verdict { lacks_children: true, ..self.waiting(parent, message) }
+    }
+}

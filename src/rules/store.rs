@@ -1,0 +1,134 @@
+//! What a gate has seen of the cluster, indexed so that judging costs the same for ten objects as for ten thousand.
+
+mod object;
+mod table;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+pub use object::{Bucket, CachedObject};
+pub use table::{Group, Table};
+
+use crate::rules::{Blocker, Severity, WatchSpec};
+
+/// What a reader reports about one need.
+#[derive(Debug, Clone)]
+pub enum Change {
+    /// The kinds that discovery found for it; none if it is not served.
+    Served(Vec<String>),
+    /// Discovery failed.
+    Undiscovered(ReadError),
+    Of(String, KindChange),
+}
+
+#[derive(Debug, Clone)]
+pub enum KindChange {
+    /// A list begins. What it does not bring is gone when it ends.
+    Listing,
+    Put(Value),
+    Delete(Value),
+    /// The list is complete, and was begun after this many requests for confirmation.
+    Listed(u64),
+    Lost(ReadError),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ReadError {
+    pub message: String,
+    /// `Blind`, unless asking again cannot help until someone changes a grant or a setting.
+    pub severity: Severity,
+}
+
+impl ReadError {
+    fn blocker(&self, watch_spec: &WatchSpec) -> Blocker {
+        Blocker::new(watch_spec.to_string(), self.severity, format!("cannot be read: {}", self.message))
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum WatchState {
+    #[default]
+    Loading,
+    Live,
+    Lost(ReadError),
+}
+
+/// One need, and the objects that answer it.
+#[derive(Debug)]
+pub struct Watch {
+    pub watch_spec: WatchSpec,
+    pub discovery: WatchState,
+    /// By kind.
+    pub tables: BTreeMap<String, Table>,
+}
+
+impl Watch {
+    pub fn new(watch_spec: WatchSpec) -> Self {
+        Self { watch_spec, discovery: WatchState::Loading, tables: BTreeMap::new() }
+    }
+
+    pub fn serve(&mut self, kinds: &[String]) {
+        self.discovery = WatchState::Live;
+        self.tables.retain(|kind, _| kinds.contains(kind));
+        for kind in kinds {
+            self.tables.entry(kind.clone()).or_default();
+        }
+    }
+
+    /// Why its content cannot be relied on.
+    pub fn read_blocker(&self) -> Option<Blocker> {
+        let states = std::iter::once(&self.discovery).chain(self.tables.values().map(|table| &table.state));
+        let blockers = states.filter_map(|state| match state {
+            WatchState::Live => None,
+            WatchState::Loading => {
+                Some(Blocker::new(self.watch_spec.to_string(), Severity::Loading, "has not been read yet"))
+            }
+            WatchState::Lost(error) => Some(error.blocker(&self.watch_spec)),
+        });
+        blockers.min_by_key(|blocker| std::cmp::Reverse(blocker.severity))
+    }
+
+    pub fn is_served(&self) -> bool {
+        !self.tables.is_empty()
+    }
+}
+
+/// The watches that one expectation may consult beyond its target.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub watches: &'a [Watch],
+    pub related: &'a [usize],
+}
+
+impl<'a> View<'a> {
+    fn live(self) -> impl Iterator<Item = (&'a WatchSpec, &'a str, &'a Table)> {
+        let watches = self.related.iter().map(move |index| &self.watches[*index]);
+        let tables = watches
+            .flat_map(|watch| watch.tables.iter().map(|(kind, table)| (&watch.watch_spec, kind.as_str(), table)));
+        tables.filter(|(_, _, table)| table.state == WatchState::Live)
+    }
+
+    /// `None` if that kind is not watched, or cannot be seen just now.
+    pub fn table(self, (group, kind): (&str, &str)) -> Option<&'a Table> {
+        self.live()
+            .find(|(watch_spec, served, _)| watch_spec.group == group && *served == kind)
+            .map(|(_, _, table)| table)
+    }
+
+    pub fn get(self, kind: (&str, &str), namespace: &str, name: &str) -> Option<&'a CachedObject> {
+        self.table(kind)?.get(namespace, name)
+    }
+
+    pub fn all(self, kind: (&str, &str), namespace: &'a str) -> impl Iterator<Item = &'a CachedObject> + use<'a> {
+        self.table(kind)
+            .into_iter()
+            .flat_map(|table| table.all().iter())
+            .filter(move |cached| cached.namespace() == namespace)
+    }
+
+    /// What `owner` owns, one group for each kind.
+    pub fn owned_by(self, owner: &'a CachedObject) -> impl Iterator<Item = &'a Group> {
+        self.live().filter_map(|(_, _, table)| table.owned_by(&owner.uid))
+    }
+}

@@ -1,0 +1,149 @@
+//! Whether an expectation holds at one moment and, if not, why.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::spec::GoDuration;
+
+/// Blockers past this many are only counted, so that a verdict's cost does not grow with the cluster.
+const LISTED: usize = 10;
+const LONGEST_MESSAGE: usize = 1500;
+
+/// From mild to grave. The clock decides how long each is put up with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Severity {
+    Waiting,
+    /// The first look is not complete.
+    Loading,
+    /// The cluster cannot be seen just now.
+    Blind,
+    /// The object that this sync applies has not arrived.
+    Unapplied,
+    /// A failure that may heal.
+    Failing,
+    /// The gate is not allowed to look.
+    Denied,
+    /// The gate looks in a place that cannot have the answer.
+    Misplaced,
+    /// A failure that nothing will retry.
+    Failed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Blocker {
+    pub subject: String,
+    pub severity: Severity,
+    pub message: String,
+    /// When the status that this rests on was computed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_time: Option<Timestamp>,
+    /// The namespace and name of an Application that a refresh might move on.
+    #[serde(skip)]
+    pub refresh: Option<(String, String)>,
+}
+
+impl Blocker {
+    pub fn new(subject: impl Into<String>, severity: Severity, message: impl AsRef<str>) -> Self {
+        let mut message = message.as_ref().split_whitespace().collect::<Vec<_>>().join(" ");
+        message.retain(|character| !character.is_control());
+        if message.len() > LONGEST_MESSAGE {
+            message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
+            message.push_str("...");
+        }
+        Self { subject: subject.into(), severity, message, status_time: None, refresh: None }
+    }
+
+    /// With the age of its status, which is kept out of `message` so that time alone changes no blocker.
+    pub fn describe(&self, now: Timestamp) -> String {
+        match self.status_time {
+            Some(time) => format!("{self} (its status is {} old)", GoDuration::between(time, now)),
+            None => self.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Blocker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.subject, self.message)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Verdict {
+    /// The gravest first.
+    pub blockers: Vec<Blocker>,
+    /// Further blockers.
+    pub unlisted: usize,
+    /// Worth telling, but no reason to wait.
+    pub notices: Vec<String>,
+    /// When time alone could change this verdict.
+    pub recheck: Option<Timestamp>,
+    /// A parent has no child yet. Its child's kind may not be served yet either.
+    pub lacks_children: bool,
+}
+
+impl Verdict {
+    pub const LISTED: usize = LISTED;
+
+    pub fn pass() -> Self {
+        Self::default()
+    }
+
+    pub fn notice(notice: impl Into<String>) -> Self {
+        Self { notices: vec![notice.into()], ..Self::default() }
+    }
+
+    pub fn block(subject: impl Into<String>, severity: Severity, message: impl AsRef<str>) -> Self {
+        Blocker::new(subject, severity, message).into()
+    }
+
+    pub fn waiting(subject: impl Into<String>, message: impl AsRef<str>) -> Self {
+        Self::block(subject, Severity::Waiting, message)
+    }
+
+    pub fn holds(&self) -> bool {
+        self.blockers.is_empty()
+    }
+
+    #[must_use]
+    pub fn rechecked(self, time: Timestamp) -> Self {
+        self.and(Self { recheck: Some(time), ..Self::default() })
+    }
+
+    #[must_use]
+    pub fn and(mut self, other: Self) -> Self {
+        self.add(other);
+        self
+    }
+
+    pub fn add(&mut self, other: Self) {
+        for blocker in other.blockers {
+            if !self.blockers.contains(&blocker) {
+                let after = self.blockers.partition_point(|listed| listed.severity >= blocker.severity);
+                self.blockers.insert(after, blocker);
+            }
+        }
+        self.unlisted += other.unlisted + self.blockers.len().saturating_sub(LISTED);
+        self.blockers.truncate(LISTED);
+        self.notices.extend(other.notices);
+        self.notices.truncate(LISTED);
+        self.recheck = self.recheck.into_iter().chain(other.recheck).min();
+        self.lacks_children |= other.lacks_children;
+    }
+}
+
+impl From<Blocker> for Verdict {
+    fn from(blocker: Blocker) -> Self {
+        Self { blockers: vec![blocker], ..Self::default() }
+    }
+}
+
+impl FromIterator<Self> for Verdict {
+    fn from_iter<I: IntoIterator<Item = Self>>(verdicts: I) -> Self {
+        verdicts.into_iter().fold(Self::pass(), Self::and)
+    }
+}

@@ -1,0 +1,65 @@
+//! Something that a gate has to read. Its RBAC and its watches both come from these.
+
+use std::fmt;
+
+use crate::spec::{Kind, Selector, Target};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WatchSpec {
+    pub group: String,
+    /// `None`: every kind of the group.
+    pub kind: Option<String>,
+    pub plural: Option<String>,
+    /// `None`: cluster-wide.
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    pub selector: Option<Selector>,
+    /// It only explains a verdict, so the gate does not wait for it.
+    pub is_optional: bool,
+    /// If the cluster does not serve this kind, there are none, rather than none yet.
+    pub may_be_unserved: bool,
+}
+
+impl WatchSpec {
+    pub fn new(kind: &Kind, namespace: Option<&str>) -> Self {
+        Self {
+            group: kind.group.clone(),
+            kind: Some(kind.kind.clone()),
+            plural: kind.plural.clone(),
+            namespace: namespace.filter(|_| !kind.is_cluster_scoped()).map(str::to_owned),
+            ..Self::default()
+        }
+    }
+
+    pub fn of((group, kind): (&str, &str), namespace: Option<&str>) -> Self {
+        Self::new(&Kind::new(group, kind), namespace)
+    }
+
+    #[must_use]
+    pub fn optional(self) -> Self {
+        Self { is_optional: true, ..self }
+    }
+
+    pub fn is(&self, (group, kind): (&str, &str)) -> bool {
+        self.group == group && self.kind.as_deref() == Some(kind)
+    }
+}
+
+impl From<&Target> for WatchSpec {
+    fn from(target: &Target) -> Self {
+        Self {
+            name: target.name.clone(),
+            selector: target.selector.clone(),
+            ..Self::new(&target.kind, target.namespace.as_deref())
+        }
+    }
+}
+
+impl fmt::Display for WatchSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind =
+            Kind { group: self.group.clone(), kind: self.kind.clone().unwrap_or_else(|| "*".into()), plural: None };
+        let Self { namespace, name, selector, .. } = self.clone();
+        Target { kind, namespace, name, selector, ..Target::default() }.fmt(f)
+    }
+}

@@ -1,0 +1,42 @@
+//! What both sides agree on: the syntax of expectations, and the spec that a gate carries from render to pod.
+
+mod duration;
+mod expectation;
+mod format;
+pub mod kinds;
+mod scripts;
+mod selector;
+mod syntax;
+
+pub use duration::{GoDuration, Timeout};
+pub use expectation::{Children, Expectation, Kind, OnSyncWindow, OnTimeout, Policy, Target, Until};
+pub use format::{ArgoApi, GlobalProject, Source, Spec};
+pub use scripts::{Script, Scripts};
+pub use selector::Selector;
+pub use syntax::{ResourcePattern, is_dns_label, parse_version};
+
+pub const FINGERPRINT: &str = "wavegate.io/fingerprint";
+/// On a running Job: open now, for this reason.
+pub const OPEN: &str = "wavegate.io/open";
+/// A hash of a placeholder's pod template. It is on that template, and on that of the Job beside it.
+pub const TEMPLATE: &str = "wavegate.io/template";
+/// Every generated object's name starts with this.
+pub const NAME_PREFIX: &str = "wavegate-";
+pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+pub const CONTAINER: &str = "gate";
+pub const SPEC_VARIABLE: &str = "WAVEGATE_SPEC";
+pub const TEMPLATE_VARIABLE: &str = "WAVEGATE_TEMPLATE";
+/// Where the pod has the `tokenSecret` and `caConfigMap` of `argocd`.
+pub const TOKEN_DIR: &str = "/var/run/wavegate/token";
+pub const CA_DIR: &str = "/var/run/wavegate/ca";
+pub const PLACEHOLDER_PORT: u16 = 8080;
+
+/// Exit codes of `wait`.
+pub mod exit {
+    pub const ERROR: u8 = 1;
+    pub const USAGE: u8 = 2;
+    pub const FAILED: u8 = 3;
+    pub const TIMED_OUT: u8 = 4;
+    pub const INTERRUPTED: u8 = 130;
+    pub const TERMINATED: u8 = 143;
+}

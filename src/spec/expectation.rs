@@ -1,0 +1,222 @@
+//! One expectation, with every default and namespace settled. This is a stored format: see `Spec`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{GoDuration, ResourcePattern, Selector, Timeout};
+use crate::spec::kinds::{self, Scope};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+#[expect(clippy::struct_field_names, reason = "these are Kubernetes' own words")]
+pub struct Kind {
+    #[serde(skip_serializing_if = "is_default")]
+    pub group: String,
+    /// For a kind that we do not know, any of kubectl's spellings.
+    pub kind: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub plural: Option<String>,
+}
+
+impl Kind {
+    /// Takes the proper name and the plural from our table, where it has them.
+    pub fn new(group: &str, spelling: &str) -> Self {
+        let known = kinds::find(Some(group), spelling);
+        let kind = known.map_or(spelling, |known| known.kind).to_owned();
+        Self { group: group.to_owned(), kind, plural: known.map(|known| known.plural.to_owned()) }
+    }
+
+    pub fn pair(&self) -> (&str, &str) {
+        (&self.group, &self.kind)
+    }
+
+    pub fn is_cluster_scoped(&self) -> bool {
+        kinds::find(Some(&self.group), &self.kind).is_some_and(|known| known.scope == Scope::Cluster)
+    }
+
+    /// Whether this is a spelling of the kind that an object states.
+    pub fn names(&self, group: &str, kind: &str) -> bool {
+        self.group == group && self.kind.eq_ignore_ascii_case(kind)
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let needs_no_group = kinds::find(None, &self.kind).is_some_and(|known| known.group == self.group);
+        if needs_no_group || self.group.is_empty() {
+            f.write_str(&self.kind)
+        } else {
+            write!(f, "{}.{}", self.kind, self.group)
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Target {
+    #[serde(flatten)]
+    pub kind: Kind,
+    /// `None` for a cluster-scoped kind, or for all namespaces.
+    #[serde(skip_serializing_if = "is_default")]
+    pub namespace: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub selector: Option<Selector>,
+    /// By name: objects that this sync applies, and that count only once they carry this stamp.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fingerprints: BTreeMap<String, String>,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kind.fmt(f)?;
+        match (&self.namespace, &self.name) {
+            (Some(namespace), Some(name)) => write!(f, "/{namespace}/{name}")?,
+            (None, Some(name)) => write!(f, "/{name}")?,
+            (Some(namespace), None) => write!(f, " in {namespace}")?,
+            (None, None) => {}
+        }
+        self.selector.iter().try_for_each(|selector| write!(f, " with {selector}"))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Until {
+    Healthy,
+    Exists,
+    Deleted,
+    Condition { kind: String, status: String },
+    Serving,
+    Synced,
+    Idle,
+    Suspended,
+    Degraded,
+    Hydrated,
+}
+
+impl Until {
+    pub fn is_for_applications(&self) -> bool {
+        matches!(self, Self::Synced | Self::Idle | Self::Suspended | Self::Degraded | Self::Hydrated)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Children {
+    #[serde(skip_serializing_if = "is_default")]
+    pub kinds: Vec<Kind>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub selector: Option<Selector>,
+    /// `KIND[.GROUP]`, `KIND[.GROUP]/NAME` or `NAME`, where a name may be a glob.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignore: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub min_count: Option<usize>,
+    /// Go on if no child appears this long after the parent was applied.
+    #[serde(skip_serializing_if = "is_default")]
+    pub appear_within: Option<GoDuration>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "camelCase")]
+pub enum OnTimeout {
+    #[default]
+    Fail,
+    Continue,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "camelCase")]
+pub enum OnSyncWindow {
+    #[default]
+    Wait,
+    Pass,
+}
+
+/// Always written in full, so that a stored gate does not change when a default does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Policy {
+    pub timeout: Timeout,
+    pub on_timeout: OnTimeout,
+    pub grace: GoDuration,
+    pub stable_for: GoDuration,
+    pub on_sync_window: OnSyncWindow,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            timeout: Timeout::After(GoDuration::seconds(20 * 60)),
+            on_timeout: OnTimeout::Fail,
+            grace: GoDuration::seconds(60),
+            stable_for: GoDuration::seconds(0),
+            on_sync_window: OnSyncWindow::Wait,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Expectation {
+    pub target: Target,
+    /// Only what this object owns matches.
+    #[serde(skip_serializing_if = "is_default")]
+    pub owner: Option<Target>,
+    /// Where the target's children and endpoints are sought. `None`: everywhere.
+    #[serde(skip_serializing_if = "is_default")]
+    pub within: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub min_count: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub until: Vec<Until>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ready: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub children: Option<Children>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub min_version: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_out_of_sync: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub resources: Vec<ResourcePattern>,
+    /// From `requires`: failures are someone else's to fix, so they are waited out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_requirement: bool,
+    pub policy: Policy,
+}
+
+impl Expectation {
+    pub fn awaits(&self, until: &Until) -> bool {
+        self.until.contains(until)
+    }
+}
+
+impl fmt::Display for Expectation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.children.is_some() {
+            f.write_str("children of ")?;
+        }
+        self.target.fmt(f)?;
+        self.owner.iter().try_for_each(|owner| {
+            write!(f, " owned by {}/{}", owner.kind.kind, owner.name.as_deref().unwrap_or_default())
+        })?;
+        let until = self.until.iter().filter(|_| self.until != [Until::Healthy]).map(ToString::to_string);
+        let details: Vec<_> = until
+            .chain(self.ready.iter().map(|ready| ready.split_whitespace().collect::<Vec<_>>().join(" ")))
+            .chain(self.min_version.iter().map(|version| format!("version {version} or later")))
+            .chain(self.min_count.iter().map(|count| format!("at least {count}")))
+            .collect();
+        if details.is_empty() { Ok(()) } else { write!(f, " ({})", details.join(", ")) }
+    }
+}

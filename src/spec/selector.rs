@@ -1,0 +1,112 @@
+//! Label selectors, in kubectl's syntax.
+
+use std::fmt;
+use std::str::FromStr;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Selector(Vec<Requirement>);
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Requirement {
+    key: String,
+    is_negated: bool,
+    /// Empty: the label only has to exist.
+    values: Vec<String>,
+}
+
+impl Selector {
+    pub fn equals(key: &str, value: &str) -> Self {
+        Self(vec![Requirement { key: key.into(), is_negated: false, values: vec![value.into()] }])
+    }
+
+    pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+        self.0.iter().all(|Requirement { key, is_negated, values }| {
+            label(key).is_some_and(|found| values.is_empty() || values.iter().any(|value| value == found))
+                != *is_negated
+        })
+    }
+}
+
+impl FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut is_in_set = false;
+        let parts = text.split(|character| {
+            is_in_set = character == '(' || (is_in_set && character != ')');
+            character == ',' && !is_in_set
+        });
+        let requirements = parts.map(|part| requirement(part.trim())).collect::<Option<_>>();
+        requirements
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is no label selector; write it like `app=web,tier in (a,b)`"))
+    }
+}
+
+fn requirement(text: &str) -> Option<Requirement> {
+    let (key, is_negated, values) = if let Some((head, set)) = text.split_once('(') {
+        let (key, operator) = head.trim().split_once(' ')?;
+        let is_negated = ["in", "notin"].iter().position(|known| *known == operator.trim())? == 1;
+        (key, is_negated, set.strip_suffix(')')?.split(',').collect())
+    } else if let Some((key, value)) = text.split_once("!=") {
+        (key, true, vec![value])
+    } else if let Some((key, value)) = text.split_once("==").or_else(|| text.split_once('=')) {
+        (key, false, vec![value])
+    } else {
+        (text.strip_prefix('!').unwrap_or(text), text.starts_with('!'), Vec::new())
+    };
+    let values: Vec<_> = values.into_iter().map(|value| value.trim().to_owned()).collect();
+    let (prefix, name) = key.trim().split_once('/').unwrap_or(("a", key.trim()));
+    let is_valid =
+        is_word(prefix, 253) && is_word(name, 63) && values.iter().all(|value| value.is_empty() || is_word(value, 63));
+    is_valid.then(|| Requirement { key: key.trim().into(), is_negated, values })
+}
+
+fn is_word(text: &str, longest: usize) -> bool {
+    let is_alphanumeric = |character: char| character.is_ascii_alphanumeric();
+    text.len() <= longest
+        && text.starts_with(is_alphanumeric)
+        && text.ends_with(is_alphanumeric)
+        && text.chars().all(|character| is_alphanumeric(character) || "-_.".contains(character))
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = self.0.iter().map(|Requirement { key, is_negated, values }| {
+            let (bang, not) = if *is_negated { ("!", "not") } else { ("", "") };
+            match values.as_slice() {
+                [] => format!("{bang}{key}"),
+                [value] => format!("{key}{bang}={value}"),
+                _ => format!("{key} {not}in ({})", values.join(",")),
+            }
+        });
+        f.write_str(&parts.collect::<Vec<_>>().join(","))
+    }
+}
+
+crate::util::textual::serde_as_text!(Selector);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_as_kubernetes_does() {
+        let label = |key: &str| (key == "app").then_some("web");
+        for (text, expected) in [
+            ("app=web", true),
+            ("app == web, !tier", true),
+            ("app in (db, web),tier!=a", true),
+            ("tier notin (a,b)", true),
+            ("app notin (web)", false),
+            ("app,tier", false),
+        ] {
+            let selector: Selector = text.parse().unwrap();
+            assert_eq!(selector.matches(label), expected, "{text}");
+            assert_eq!(selector.to_string().parse(), Ok(selector));
+        }
+        for text in ["", "a=b,", "a: b", "a in (b", "a=$(B)", "a is (b)"] {
+            assert!(text.parse::<Selector>().is_err(), "{text}");
+        }
+    }
+}

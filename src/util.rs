@@ -1,0 +1,6 @@
+//! Small tools that know nothing of gates.
+
+pub mod diagnostic;
+pub mod glob;
+pub mod json;
+pub mod textual;

@@ -1,0 +1,20 @@
+//! Manifests, read as Argo CD reads them and written so that it reads the same again.
+
+mod document;
+mod encoding;
+mod events;
+mod load;
+mod locate;
+mod scalar;
+mod stream;
+mod write;
+
+pub use document::Document;
+pub use encoding::decode;
+pub use load::{parse_as_written, parse_value};
+pub use locate::{Origin, location};
+pub use stream::{MAX_STREAM_BYTES, read, read_helm_output, read_json_file, read_tool_output, read_yaml_file, write};
+pub use write::to_yaml;
+
+#[cfg(test)]
+mod tests;
