@@ -40,7 +40,9 @@ enum Command {
     Serve(Box<serve::Serve>),
     Health(health::Health),
     /// Copy this program and its plugin.yaml into a folder, for the sidecar to run
-    #[command(after_help = "Example:\n  wavegate init /wavegate --argocd-binary /var/run/argocd/argocd-cmp-server")]
+    #[command(
+        after_help = "Example:\n  wavegate init /wavegate --argocd-binary /var/run/argocd/argocd-cmp-server"
+    )]
     Init {
         /// The folder to fill
         dir: PathBuf,
@@ -67,12 +69,13 @@ pub fn main() -> ExitCode {
         Command::Wait(wait) => wait.run(),
         Command::Serve(serve) => serve.run(),
         Command::Health(health) => health.run().map(done),
-        Command::Init { dir, argocd_binary } => {
-            init(&dir, argocd_binary.as_deref()).map(|said| eprintln!("{said}")).map(done)
-        }
+        Command::Init { dir, argocd_binary } => init(&dir, argocd_binary.as_deref())
+            .map(|said| eprintln!("{said}"))
+            .map(done),
         Command::Schema => {
-            let schema =
-                schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Config>();
+            let schema = schemars::generate::SchemaSettings::draft07()
+                .into_generator()
+                .into_root_schema_for::<Config>();
             print(|out| writeln!(out, "{:#}", schema.as_value())).map(done)
         }
         Command::Completions { shell } => {
@@ -90,7 +93,9 @@ fn fail(error: &Diagnostic, code: u8) -> ExitCode {
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
-fn print(write: impl FnOnce(&mut io::BufWriter<io::StdoutLock<'_>>) -> io::Result<()>) -> Result<()> {
+fn print(
+    write: impl FnOnce(&mut io::BufWriter<io::StdoutLock<'_>>) -> io::Result<()>,
+) -> Result<()> {
     let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

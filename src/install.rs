@@ -60,24 +60,44 @@ impl Install {
                     .unwrap_or(&folder)
                     .to_string_lossy()
                     .replace('_', "*");
-                bundled.insert(key, Script { source: read(&folder.join(SCRIPT_FILE))?, open_libs: true });
+                bundled.insert(
+                    key,
+                    Script {
+                        source: read(&folder.join(SCRIPT_FILE))?,
+                        open_libs: true,
+                    },
+                );
             }
         }
-        Ok(Scripts { user: Scripts::user_scripts(&self.argocd_cm)?, bundled })
+        Ok(Scripts {
+            user: Scripts::user_scripts(&self.argocd_cm)?,
+            bundled,
+        })
     }
 
     pub fn global_projects(&self) -> Result<Vec<GlobalProject>> {
         let listed = yaml::parse_value(
             "argocd-cm, key globalProjects",
-            self.argocd_cm.get("globalProjects").map_or("", String::as_str),
+            self.argocd_cm
+                .get("globalProjects")
+                .map_or("", String::as_str),
         )?;
         let project = |entry: &serde_json::Value| {
             let is_for_all = crate::util::json::without_empties(&entry["labelSelector"]).is_null();
-            let selector = serde_json::from_value::<Labels>(entry["labelSelector"].clone()).ok().map(|labels| labels.0);
-            (is_for_all || selector.is_some())
-                .then(|| GlobalProject { name: text(entry, &["projectName"]).into(), selector })
+            let selector = serde_json::from_value::<Labels>(entry["labelSelector"].clone())
+                .ok()
+                .map(|labels| labels.0);
+            (is_for_all || selector.is_some()).then(|| GlobalProject {
+                name: text(entry, &["projectName"]).into(),
+                selector,
+            })
         };
-        Ok(listed.as_array().into_iter().flatten().filter_map(project).collect())
+        Ok(listed
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(project)
+            .collect())
     }
 }
 
@@ -91,20 +111,40 @@ fn entries(dir: &Path) -> Vec<PathBuf> {
 }
 
 fn is_empty_mount(file: &Path) -> bool {
-    file.parent().is_some_and(|dir| dir.is_dir() && entries(dir).is_empty())
+    file.parent()
+        .is_some_and(|dir| dir.is_dir() && entries(dir).is_empty())
 }
 
 fn read(path: &Path) -> Result<String> {
-    let unreadable =
-        |error| Diagnostic::new(format!("cannot read {}: {error}", path.display())).help("check the sidecar's volumes");
-    fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(unreadable)
+    let unreadable = |error| {
+        Diagnostic::new(format!("cannot read {}: {error}", path.display()))
+            .help("check the sidecar's volumes")
+    };
+    fs::read(path)
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        .map_err(unreadable)
 }
 
 fn config_map(dir: &Path) -> Result<BTreeMap<String, String>> {
     if !dir.is_dir() {
-        let error = Diagnostic::new(format!("WAVEGATE_ARGOCD_CM names {}, which is no folder", dir.display()));
+        let error = Diagnostic::new(format!(
+            "WAVEGATE_ARGOCD_CM names {}, which is no folder",
+            dir.display()
+        ));
         return Err(error.help("mount argocd-cm there, or unset the variable"));
     }
-    let entry = |path: PathBuf| Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), read(&path)?));
-    entries(dir).into_iter().filter(|path| path.is_file()).map(entry).collect()
+    let entry = |path: PathBuf| {
+        Ok((
+            path.file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            read(&path)?,
+        ))
+    };
+    entries(dir)
+        .into_iter()
+        .filter(|path| path.is_file())
+        .map(entry)
+        .collect()
 }

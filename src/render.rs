@@ -33,7 +33,11 @@ pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
     let is_filter = path == Path::new("-");
     let settings = Settings::read(Layers {
         image: install.image.clone(),
-        install: install.defaults.as_deref().map(files::read_settings).transpose()?,
+        install: install
+            .defaults
+            .as_deref()
+            .map(files::read_settings)
+            .transpose()?,
         // Behind another plugin, the working folder is the app's.
         file: files::read_config(if is_filter { Path::new(".") } else { path }, &app.path)?,
         parameters: &app.parameters,
@@ -45,28 +49,62 @@ pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
             return Err(error.at(settings.native.location()));
         }
         None if is_filter => files::read_manifests(path)?,
-        _ => source::render(path, app, &install.argocd_cm, &settings.native, &settings.install_native)?,
+        _ => source::render(
+            path,
+            app,
+            &install.argocd_cm,
+            &settings.native,
+            &settings.install_native,
+        )?,
     };
-    let inputs = Inputs { app, settings: &settings, argocd_namespace: install.argocd_namespace() };
+    let inputs = Inputs {
+        app,
+        settings: &settings,
+        argocd_namespace: install.argocd_namespace(),
+    };
     let plan = plan::plan(documents, &inputs)?;
     let surroundings = match plan.gates[..] {
         [] => Surroundings::default(),
-        _ => Surroundings { scripts: install.scripts()?, global_projects: install.global_projects()? },
+        _ => Surroundings {
+            scripts: install.scripts()?,
+            global_projects: install.global_projects()?,
+        },
     };
-    let emitted = plan.gates.iter().map(|gate| emit::gate(gate, &inputs, &surroundings)).collect::<Result<_>>()?;
+    let emitted = plan
+        .gates
+        .iter()
+        .map(|gate| emit::gate(gate, &inputs, &surroundings))
+        .collect::<Result<_>>()?;
     let anchor = emit::anchor(&plan, &inputs);
-    Ok(Rendered { settings, surroundings, plan, emitted, anchor })
+    Ok(Rendered {
+        settings,
+        surroundings,
+        plan,
+        emitted,
+        anchor,
+    })
 }
 
 impl Rendered {
     /// The source's objects in their order, then ours. Ours replace their copies from an earlier render.
     pub fn into_documents(self) -> Vec<Document> {
-        let ours = self.emitted.into_iter().flat_map(|emitted| emitted.objects).chain(self.anchor);
+        let ours = self
+            .emitted
+            .into_iter()
+            .flat_map(|emitted| emitted.objects)
+            .chain(self.anchor);
         let ours: Vec<_> = ours.map(Document::generated).collect();
-        let identity = |document: &Document| (document.kind.clone(), document.namespace.clone(), document.name.clone());
+        let identity = |document: &Document| {
+            (
+                document.kind.clone(),
+                document.namespace.clone(),
+                document.name.clone(),
+            )
+        };
         let identities: HashSet<_> = ours.iter().map(identity).collect();
-        let is_replaced =
-            |document: &Document| plan::is_generated(document) && identities.contains(&identity(document));
+        let is_replaced = |document: &Document| {
+            plan::is_generated(document) && identities.contains(&identity(document))
+        };
         self.plan
             .objects
             .into_iter()

@@ -1,10 +1,13 @@
 //! What counts as ready. The gate side applies these rules, and the render side asks them what they must read.
 
+pub mod argocd;
 pub mod health;
+mod kinds;
 pub mod parents;
 pub mod store;
 mod verdict;
 mod watch_spec;
 
+pub use kinds::find_kind;
 pub use verdict::{Blocker, Severity, Verdict};
 pub use watch_spec::WatchSpec;

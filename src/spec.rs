@@ -6,13 +6,17 @@ mod format;
 pub mod kinds;
 mod scripts;
 mod selector;
+mod source;
 mod syntax;
 
 pub use duration::{GoDuration, Timeout};
-pub use expectation::{Children, Expectation, Kind, OnSyncWindow, OnTimeout, Policy, Target, Until};
-pub use format::{ArgoApi, GlobalProject, Source, Spec};
+pub use expectation::{
+    Children, Expectation, Kind, OnSyncWindow, OnTimeout, Policy, Target, Until,
+};
+pub use format::{ArgoApi, GateKind, GlobalProject, Spec};
 pub use scripts::{Script, Scripts};
-pub use selector::Selector;
+pub use selector::{Requirement, Selector};
+pub use source::Source;
 pub use syntax::{ResourcePattern, is_dns_label, parse_version};
 
 pub const FINGERPRINT: &str = "wavegate.io/fingerprint";

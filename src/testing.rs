@@ -9,7 +9,11 @@ pub use scenario::{Scenario, spec};
 pub use values::{any_value, seeded};
 
 pub fn fixture(path: &str) -> String {
-    std::fs::read_to_string(format!("{}/tests/fixtures/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    std::fs::read_to_string(format!(
+        "{}/tests/fixtures/{path}",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap()
 }
 
 pub fn yaml(text: &str) -> Value {
@@ -18,5 +22,6 @@ pub fn yaml(text: &str) -> Value {
 
 /// A fixed instant, `seconds` into a test.
 pub fn at(seconds: i64) -> jiff::Timestamp {
-    "2026-01-05T12:00:00Z".parse::<jiff::Timestamp>().unwrap() + jiff::SignedDuration::from_secs(seconds)
+    "2026-01-05T12:00:00Z".parse::<jiff::Timestamp>().unwrap()
+        + jiff::SignedDuration::from_secs(seconds)
 }

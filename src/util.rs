@@ -1,5 +1,6 @@
 //! Small tools that know nothing of gates.
 
+pub mod credentials;
 pub mod diagnostic;
 pub mod glob;
 pub mod json;

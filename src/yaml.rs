@@ -10,10 +10,13 @@ mod stream;
 mod write;
 
 pub use document::Document;
-pub use encoding::decode;
+pub use encoding::{decode, decode_lossy};
 pub use load::{parse_as_written, parse_value};
 pub use locate::{Origin, location};
-pub use stream::{MAX_STREAM_BYTES, read, read_helm_output, read_json_file, read_tool_output, read_yaml_file, write};
+pub use stream::{
+    MAX_STREAM_BYTES, read, read_helm_output, read_json_file, read_tool_output, read_yaml_file,
+    write,
+};
 pub use write::to_yaml;
 
 #[cfg(test)]

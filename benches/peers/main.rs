@@ -22,10 +22,16 @@ fn main() {
         ("scale", scale::all),
     ];
     for name in &asked {
-        assert!(groups.iter().any(|(known, _)| known == name), "there is no group `{name}`");
+        assert!(
+            groups.iter().any(|(known, _)| known == name),
+            "there is no group `{name}`"
+        );
     }
     println!("| Work | wavegate | Peer | Target | Met |\n|---|---|---|---|---|");
-    for (_, group) in groups.into_iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|one| one == name)) {
+    for (_, group) in groups
+        .into_iter()
+        .filter(|(name, _)| asked.is_empty() || asked.iter().any(|one| one == name))
+    {
         group();
     }
 }

@@ -17,8 +17,17 @@ impl fmt::Display for Cost {
     }
 }
 
-pub fn row(work: &str, ours: impl fmt::Display, peer: impl fmt::Display, target: &str, is_met: bool) {
-    println!("| {work} | {ours} | {peer} | {target} | {} |", if is_met { "yes" } else { "**no**" });
+pub fn row(
+    work: &str,
+    ours: impl fmt::Display,
+    peer: impl fmt::Display,
+    target: &str,
+    is_met: bool,
+) {
+    println!(
+        "| {work} | {ours} | {peer} | {target} | {} |",
+        if is_met { "yes" } else { "**no**" }
+    );
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -29,7 +38,10 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 
 /// The median, the least and the most, in seconds.
 pub fn spread(seconds: impl Iterator<Item = f64> + Clone) -> String {
-    let (least, most) = (seconds.clone().fold(f64::MAX, f64::min), seconds.clone().fold(0.0, f64::max));
+    let (least, most) = (
+        seconds.clone().fold(f64::MAX, f64::min),
+        seconds.clone().fold(0.0, f64::max),
+    );
     format!("{:.2} s ({least:.2} to {most:.2})", median(seconds))
 }
 
@@ -48,7 +60,13 @@ impl Measured {
     /// `line` is split at spaces. The word `wavegate` is the binary that the cluster runs.
     pub fn start(line: &str) -> Self {
         let ours = crate::support::wavegate();
-        let words = line.split(' ').map(|word| if word == "wavegate" { ours.get_program() } else { word.as_ref() });
+        let words = line.split(' ').map(|word| {
+            if word == "wavegate" {
+                ours.get_program()
+            } else {
+                word.as_ref()
+            }
+        });
         Self(
             Command::new("/usr/bin/time")
                 .args(["-f", "%M"])
@@ -62,9 +80,15 @@ impl Measured {
 
     pub fn finish(self, since: Instant, code: i32) -> Cost {
         let output = self.0.wait_with_output().unwrap();
-        let (seconds, said) = (since.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
+        let (seconds, said) = (
+            since.elapsed().as_secs_f64(),
+            String::from_utf8_lossy(&output.stderr),
+        );
         assert_eq!(output.status.code(), Some(code), "{said}");
-        Cost { seconds, mebibytes: said.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0 }
+        Cost {
+            seconds,
+            mebibytes: said.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0,
+        }
     }
 }
 
@@ -76,5 +100,14 @@ pub fn cost(line: &str) -> Cost {
 /// `VmRSS` or `VmHWM` of a running process.
 pub fn mebibytes(pid: impl fmt::Display, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    status.split_once(field).unwrap().1.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+    status
+        .split_once(field)
+        .unwrap()
+        .1
+        .split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse::<f64>()
+        .unwrap()
+        / 1024.0
 }

@@ -10,8 +10,11 @@ const DEPLOYMENT: &str = include_str!("deployment.yaml");
 /// One in a hundred is gated.
 fn deployments(range: std::ops::Range<usize>) -> String {
     let one = |index: usize| {
-        let annotation =
-            if index.is_multiple_of(100) { "wavegate.io/wait-for: children" } else { "example.com/owner: platform" };
+        let annotation = if index.is_multiple_of(100) {
+            "wavegate.io/wait-for: children"
+        } else {
+            "example.com/owner: platform"
+        };
         DEPLOYMENT
             .replace("NAME", &format!("service-{index}"))
             .replace("WAVE", &(index / 500 % 10).to_string())
@@ -23,15 +26,41 @@ fn deployments(range: std::ops::Range<usize>) -> String {
 pub fn all() {
     let scratch = tempfile::tempdir().unwrap();
     std::env::set_current_dir(scratch.path()).unwrap();
-    let write = |name: &str, text: &str| write_files(scratch.path(), &[(name, text)]);
+    plain_manifests();
+    through_tools();
+    init();
+    refusals();
+    std::env::set_current_dir("/").unwrap();
+}
+
+fn write(name: &str, text: &str) {
+    write_files(".".as_ref(), &[(name, text)]);
+}
+
+fn render(dir: &str) -> crate::measure::Cost {
+    cost(&format!("wavegate render {dir} --namespace=bench"))
+}
+
+fn plain_manifests() {
     write("small/all.yaml", &deployments(0..5000));
     write("large/all.yaml", &deployments(0..50_000));
-    let rendered = crate::support::output(crate::support::wavegate().args(["render", "small", "--namespace=bench"]));
-    assert_eq!(["Deployment", "Job"].map(|kind| rendered.matches(&format!("\nkind: {kind}\n")).count()), [5000, 10]);
-    let render = |dir: &str| cost(&format!("wavegate render {dir} --namespace=bench"));
+    let rendered = crate::support::output(crate::support::wavegate().args([
+        "render",
+        "small",
+        "--namespace=bench",
+    ]));
+    assert_eq!(
+        ["Deployment", "Job"].map(|kind| rendered.matches(&format!("\nkind: {kind}\n")).count()),
+        [5000, 10]
+    );
+
     let [ours, peer, tenfold] = in_turns(
         5,
-        [&|| render("small"), &|| cost("kubectl annotate --local -f small/all.yaml a=b -o yaml"), &|| render("large")],
+        [
+            &|| render("small"),
+            &|| cost("kubectl annotate --local -f small/all.yaml a=b -o yaml"),
+            &|| render("large"),
+        ],
     );
     let (speed, growth) = (peer.seconds / ours.seconds, tenfold.seconds / ours.seconds);
     row(
@@ -48,28 +77,42 @@ pub fn all() {
         "at most 12 times the time",
         growth <= 12.0,
     );
+}
 
-    write("chart/Chart.yaml", "{apiVersion: v2, name: large, version: 1.0.0}");
+fn through_tools() {
+    write(
+        "chart/Chart.yaml",
+        "{apiVersion: v2, name: large, version: 1.0.0}",
+    );
     write("chart/values.yaml", "labels: {team: platform, tier: web}");
     write(
         "tree/kustomization.yaml",
         &format!(
             "{{namePrefix: prod-, resources: {:?}}}",
-            (0..30).map(|index| format!("base{index}")).collect::<Vec<_>>()
+            (0..30)
+                .map(|index| format!("base{index}"))
+                .collect::<Vec<_>>()
         ),
     );
     for index in 0..30 {
         let part = deployments(index * 10..index * 10 + 10);
         write(
             &format!("chart/templates/{index}.yaml"),
-            &part.replace("        team: platform", "        {{- toYaml .Values.labels | nindent 8 }}"),
+            &part.replace(
+                "        team: platform",
+                "        {{- toYaml .Values.labels | nindent 8 }}",
+            ),
         );
         write(&format!("tree/base{index}/all.yaml"), &part);
-        write(&format!("tree/base{index}/kustomization.yaml"), "resources: [all.yaml]");
+        write(
+            &format!("tree/base{index}/kustomization.yaml"),
+            "resources: [all.yaml]",
+        );
     }
-    for (work, dir, tool) in
-        [("A Helm chart", "chart", "helm template"), ("A Kustomize tree", "tree", "kustomize build")]
-    {
+    for (work, dir, tool) in [
+        ("A Helm chart", "chart", "helm template"),
+        ("A Kustomize tree", "tree", "kustomize build"),
+    ] {
         let [ours, peer] = in_turns(31, [&|| render(dir), &|| cost(&format!("{tool} {dir}"))]);
         let extra = (ours.seconds / peer.seconds - 1.0) * 100.0;
         row(
@@ -80,7 +123,9 @@ pub fn all() {
             extra <= 5.0,
         );
     }
+}
 
+fn init() {
     let [init] = in_turns(
         5,
         [&|| {
@@ -90,8 +135,22 @@ pub fn all() {
             ))
         }],
     );
-    row("`init` on Argo CD's binary", init, "", "under a second", init.seconds < 1.0);
-    let level = |level: u32| format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9));
+    row(
+        "`init` on Argo CD's binary",
+        init,
+        "",
+        "under a second",
+        init.seconds < 1.0,
+    );
+}
+
+fn refusals() {
+    let level = |level: u32| {
+        format!(
+            "a{level}: &a{level} [{}]\n",
+            format!("*a{},", level - 1).repeat(9)
+        )
+    };
     let aliases = "a0: &a0 [x]\n".to_owned() + &(1..30).map(level).collect::<String>();
     let refusals = [
         aliases,
@@ -100,7 +159,10 @@ pub fn all() {
         "#\n".repeat(60 << 20),
     ]
     .map(|data| {
-        write("past/all.yaml", &format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\n{data}"));
+        write(
+            "past/all.yaml",
+            &format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\n{data}"),
+        );
         let started = Instant::now();
         Measured::start("wavegate render past").finish(started, 1)
     });
@@ -118,5 +180,4 @@ pub fn all() {
         "a second and 256 MiB",
         worst.seconds < 1.0 && worst.mebibytes < 256.0,
     );
-    std::env::set_current_dir("/").unwrap();
 }

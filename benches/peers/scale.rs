@@ -25,10 +25,15 @@ impl Placeholder {
 
     fn await_text(route: &str, text: &str) {
         until(text, || {
-            api::request("GET", &format!("http://127.0.0.1:8099{route}"), &[], &Value::Null)
-                .1
-                .contains(text)
-                .then_some(())
+            api::request(
+                "GET",
+                &format!("http://127.0.0.1:8099{route}"),
+                &[],
+                &Value::Null,
+            )
+            .1
+            .contains(text)
+            .then_some(())
         });
     }
 
@@ -56,13 +61,20 @@ fn one_change_among(count: usize, argocd_cm: &std::path::Path) -> (f64, f64, f64
     t.apply("{apiVersion: example.com/v1, kind: Widget, metadata: {name: main}}");
     set_ready(&t, "main", "True");
     let uid = &t.get("Widget", "main")["metadata"]["uid"];
-    add_widgets(&t, count, &json!([{"apiVersion": "example.com/v1", "kind": "Widget", "name": "main", "uid": uid}]));
+    add_widgets(
+        &t,
+        count,
+        &json!([{"apiVersion": "example.com/v1", "kind": "Widget", "name": "main", "uid": uid}]),
+    );
     t.await_object("ServiceAccount", "default");
     in_parallel(count, |index| {
         t.apply(&format!("{{apiVersion: v1, kind: Pod, metadata: {{name: p{index}, labels: {{app: other}}}}, spec: {{schedulerName: none, containers: [{{name: a, image: a}}]}}}}"));
     });
     set_ready(&t, "w0", "False");
-    let placeholder = Placeholder::start(&format!("widget.example.com/main --children -n {}", t.ns), argocd_cm);
+    let placeholder = Placeholder::start(
+        &format!("widget.example.com/main --children -n {}", t.ns),
+        argocd_cm,
+    );
     Placeholder::await_text("/readyz", "Widget/w0 is Progressing");
     let before = placeholder.cpu_microseconds();
     (0..500).for_each(|round| set_ready(&t, "w1", ["False", "True"][round % 2]));
@@ -74,20 +86,32 @@ fn one_change_among(count: usize, argocd_cm: &std::path::Path) -> (f64, f64, f64
     }
     let written = std::time::Instant::now();
     Placeholder::await_text("/readyz", "open");
-    (each, mebibytes(placeholder.0.id(), "VmHWM"), written.elapsed().as_secs_f64())
+    (
+        each,
+        mebibytes(placeholder.0.id(), "VmHWM"),
+        written.elapsed().as_secs_f64(),
+    )
 }
 
 fn many_events() {
     let (fake, empty) = (Fake::start(), tempfile::tempdir().unwrap());
     fake.state().store("w0", "Creating");
     let placeholder = Placeholder::start(
-        &format!("widget.example.com --kubeconfig {}", fake.kubeconfig.path().display()),
+        &format!(
+            "widget.example.com --kubeconfig {}",
+            fake.kubeconfig.path().display()
+        ),
         empty.path(),
     );
-    until("a watch", || (!fake.state().watches.is_empty()).then_some(()));
+    until("a watch", || {
+        (!fake.state().watches.is_empty()).then_some(())
+    });
     let after = |events: usize| {
         (0..events).for_each(|index| {
-            fake.state().set(&format!("w{}", index % 100), ["Ready", "Creating", "Failed"][index % 3]);
+            fake.state().set(
+                &format!("w{}", index % 100),
+                ["Ready", "Creating", "Failed"][index % 3],
+            );
         });
         fake.state().set("last", &format!("After{events}"));
         fake.state().set("a", &format!("FailedAfter{events}"));
@@ -107,8 +131,12 @@ fn many_events() {
 pub fn all() {
     many_events();
     let argocd_cm = tempfile::tempdir().unwrap();
-    write_files(argocd_cm.path(), &[("resource.customizations.health.example.com_Widget", SCRIPT)]);
-    let [(few, _, soon), (many, memory, late)] = [100, 10_000].map(|count| one_change_among(count, argocd_cm.path()));
+    write_files(
+        argocd_cm.path(),
+        &[("resource.customizations.health.example.com_Widget", SCRIPT)],
+    );
+    let [(few, _, soon), (many, memory, late)] =
+        [100, 10_000].map(|count| one_change_among(count, argocd_cm.path()));
     let ours = format!("{many:.0} µs of CPU, {memory:.0} MiB");
     row(
         "One child changes among 10,000, with Lua, beside 10,000 pods",

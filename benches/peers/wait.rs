@@ -13,20 +13,27 @@ pub fn readiness(status: &str) -> Value {
 }
 
 pub fn set_ready(t: &Test, name: &str, status: &str) {
-    api::patch(&format!("{}/status", api::path("Widget", &t.ns, name)), &readiness(status));
+    api::patch(
+        &format!("{}/status", api::path("Widget", &t.ns, name)),
+        &readiness(status),
+    );
 }
 
 pub fn in_parallel(count: usize, work: impl Fn(usize) + Sync) {
     let work = &work;
     std::thread::scope(|scope| {
-        (0..8).for_each(|first| drop(scope.spawn(move || (first..count).step_by(8).for_each(work))));
+        (0..8)
+            .for_each(|first| drop(scope.spawn(move || (first..count).step_by(8).for_each(work))));
     });
 }
 
 pub fn add_widgets(t: &Test, count: usize, owner: &Value) {
     in_parallel(count, |index| {
         let metadata = json!({"name": format!("w{index}"), "labels": {"set": "all"}, "ownerReferences": owner});
-        api::apply(&t.ns, &json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata}));
+        api::apply(
+            &t.ns,
+            &json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata}),
+        );
         set_ready(t, &format!("w{index}"), "True");
     });
 }
@@ -55,7 +62,9 @@ pub fn requests(t: &Test, text: &str) -> usize {
 }
 
 pub fn await_new_watch(t: &Test, before: usize) {
-    until("a watch", || (requests(t, r#""verb":"watch""#) > before).then_some(()));
+    until("a watch", || {
+        (requests(t, r#""verb":"watch""#) > before).then_some(())
+    });
     // The clock starts on a waiter that is idle.
     std::thread::sleep(Duration::from_millis(300));
 }
@@ -69,17 +78,35 @@ pub fn all() {
     let token = output(Command::new("kubectl").args(["create", "token", "reader", "-n", &t.ns]));
     output(
         Command::new("kubectl")
-            .args(["config", "set-credentials", "admin", "--token", token.trim(), "--kubeconfig"])
+            .args([
+                "config",
+                "set-credentials",
+                "admin",
+                "--token",
+                token.trim(),
+                "--kubeconfig",
+            ])
             .arg(&kubeconfig),
     );
     let flags = format!("-n {} --kubeconfig {}", t.ns, kubeconfig.display());
 
-    let wait = || cost(&format!("wavegate wait widgets.example.com -l set=all --min-count 1000 {flags}"));
+    let wait = || {
+        cost(&format!(
+            "wavegate wait widgets.example.com -l set=all --min-count 1000 {flags}"
+        ))
+    };
     wait();
     let count = requests(&t, "");
-    let [ours, peer] =
-        in_turns(11, [&wait, &|| cost(&format!("kubectl get widgets.example.com -l set=all -o name {flags}"))]);
-    let is_met = ours.seconds <= peer.seconds && ours.mebibytes * 2.0 <= peer.mebibytes && count < 10;
+    let [ours, peer] = in_turns(
+        11,
+        [&wait, &|| {
+            cost(&format!(
+                "kubectl get widgets.example.com -l set=all -o name {flags}"
+            ))
+        }],
+    );
+    let is_met =
+        ours.seconds <= peer.seconds && ours.mebibytes * 2.0 <= peer.mebibytes && count < 10;
     row(
         "Wait for 1,000 ready objects",
         format!("{ours}, {count} requests"),
@@ -91,7 +118,9 @@ pub fn all() {
     let react = |program: &str| -> Cost {
         set_ready(&t, "w0", "False");
         let before = requests(&t, r#""verb":"watch""#);
-        let waiter = Measured::start(&format!("{program} wait widgets.example.com/w0 --for=condition=Ready {flags}"));
+        let waiter = Measured::start(&format!(
+            "{program} wait widgets.example.com/w0 --for=condition=Ready {flags}"
+        ));
         await_new_watch(&t, before);
         let written = Instant::now();
         set_ready(&t, "w0", "True");

@@ -1,6 +1,8 @@
 //! A gate that is declared on the command line.
 
-use crate::render::config::{Declared, Labels, Many, Options, RawExpectation, Short, parse_expectations};
+use crate::render::config::{
+    Declared, Labels, Many, Options, RawExpectation, Short, parse_expectations,
+};
 use crate::render::plan::{Scope, resolve};
 use crate::spec::{ArgoApi, GoDuration, OnSyncWindow, OnTimeout, Selector, Spec, Timeout, Until};
 use crate::util::diagnostic::{Diagnostic, Result};
@@ -59,7 +61,9 @@ impl ExpectationArgs {
         argocd: Option<ArgoApi>,
     ) -> Result<Spec> {
         let namespace = self.namespace.as_deref().unwrap_or(context_namespace);
-        let argocd_namespace = argocd_namespace.or(self.namespace.as_deref()).unwrap_or("argocd");
+        let argocd_namespace = argocd_namespace
+            .or(self.namespace.as_deref())
+            .unwrap_or("argocd");
         let scope = Scope {
             namespace: Some(namespace).filter(|_| !self.all_namespaces),
             argocd_namespace: Some(self.namespace.as_deref().unwrap_or(argocd_namespace))
@@ -67,11 +71,29 @@ impl ExpectationArgs {
             has_argocd_api: argocd.is_some(),
             ..Scope::default()
         };
-        let Self { timeout, on_timeout, grace, stable_for, on_sync_window, .. } = *self;
-        let options = Options { timeout, on_timeout, grace, stable_for, on_sync_window, ..Options::default() };
+        let Self {
+            timeout,
+            on_timeout,
+            grace,
+            stable_for,
+            on_sync_window,
+            ..
+        } = *self;
+        let options = Options {
+            timeout,
+            on_timeout,
+            grace,
+            stable_for,
+            on_sync_window,
+            ..Options::default()
+        };
         let mut expectations = Vec::new();
         for text in &self.expectations {
-            for declared in self.raws(text)?.into_iter().filter(|declared| !declared.raw.is_none) {
+            for declared in self
+                .raws(text)?
+                .into_iter()
+                .filter(|declared| !declared.raw.is_none)
+            {
                 expectations.push(resolve(&declared, &declared.raw.over(&options), &scope)?);
             }
         }
@@ -94,14 +116,28 @@ impl ExpectationArgs {
         let origin = Origin::new("argument", text);
         let is_a_kind = !text.contains(['/', ':', '[']) && text != "children";
         let mut all = if is_a_kind {
-            vec![Declared { raw: RawExpectation { kind: Some(text.into()), ..RawExpectation::default() }, origin }]
+            vec![Declared {
+                raw: RawExpectation {
+                    kind: Some(text.into()),
+                    ..RawExpectation::default()
+                },
+                origin,
+            }]
         } else {
             parse_expectations(&origin)?
         };
         for Declared { raw, .. } in &mut all {
-            raw.selector = raw.selector.take().or_else(|| Some(Short(Labels(self.selector.clone()?))));
-            raw.children = raw.children.take().or(RawExpectation::children(None).children.filter(|_| self.children));
-            raw.until = raw.until.take().or_else(|| (!self.until.is_empty()).then(|| Many(self.until.clone())));
+            raw.selector = raw
+                .selector
+                .take()
+                .or_else(|| Some(Short(Labels(self.selector.clone()?))));
+            raw.children = raw.children.take().or(RawExpectation::children(None)
+                .children
+                .filter(|_| self.children));
+            raw.until = raw
+                .until
+                .take()
+                .or_else(|| (!self.until.is_empty()).then(|| Many(self.until.clone())));
             raw.min_count = raw.min_count.or(self.min_count.map(Whole));
         }
         Ok(all)

@@ -9,11 +9,14 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::expectation_args::ExpectationArgs;
 use super::fail;
+use crate::gate::Mode;
 use crate::gate::Readers;
+use crate::gate::report::Recorder;
 use crate::gate::watch::argocd::{Access, ArgoCd, Token};
 use crate::gate::watch::cluster::{Cluster, Connection, connect};
 use crate::install::Install;
 use crate::rules::parents;
+use crate::spec::GateKind;
 use crate::spec::{ArgoApi, CA_DIR, SPEC_VARIABLE, Spec, TOKEN_DIR, exit};
 use crate::util::diagnostic::{Diagnostic, Result};
 
@@ -37,12 +40,17 @@ pub struct Gate {
 pub struct Prepared {
     pub spec: Spec,
     pub readers: Readers,
-    pub client: Option<Client>,
+    /// `None` on the command line.
+    pub recorder: Option<Recorder>,
 }
 
 impl Gate {
     /// Runs `work`. A signal ends it with 128 plus the signal's number: a pod that exits 0 when evicted would open its gate.
-    pub fn run(self, work: impl AsyncFnOnce(Prepared) -> Result<ExitCode>) -> Result<ExitCode> {
+    pub fn run(
+        self,
+        kind: GateKind,
+        work: impl AsyncFnOnce(Prepared) -> Result<ExitCode>,
+    ) -> Result<ExitCode> {
         tracing_subscriber::fmt()
             .with_writer(std::io::stderr)
             .with_target(false)
@@ -50,12 +58,17 @@ impl Gate {
             .with_max_level(tracing::Level::INFO)
             .init();
         let unable = |error| Diagnostic::new(format!("cannot start: {error}"));
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(unable)?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(unable)?;
         let code = runtime.block_on(async {
-            let (mut terminate, mut interrupt) =
-                (signal(SignalKind::terminate()).map_err(unable)?, signal(SignalKind::interrupt()).map_err(unable)?);
+            let (mut terminate, mut interrupt) = (
+                signal(SignalKind::terminate()).map_err(unable)?,
+                signal(SignalKind::interrupt()).map_err(unable)?,
+            );
             let working = async {
-                match self.prepare().await? {
+                match self.prepare(kind).await? {
                     Ok(prepared) => work(prepared).await,
                     Err(misuse) => Ok(fail(&misuse, exit::USAGE)),
                 }
@@ -73,34 +86,71 @@ impl Gate {
     }
 
     /// The inner error is one of usage.
-    async fn prepare(&self) -> Result<Result<Prepared>> {
-        let stored = std::env::var(SPEC_VARIABLE).ok().filter(|_| self.expectations.is_empty());
+    async fn prepare(&self, kind: GateKind) -> Result<Result<Prepared>> {
+        let stored = std::env::var(SPEC_VARIABLE)
+            .ok()
+            .filter(|_| self.expectations.is_empty());
         let client = connect(&self.connection).await;
         let spec = if let Some(stored) = &stored {
-            Spec::decode(stored).map_err(Diagnostic::with_remedy)?
+            Spec::decode(stored)?
         } else {
-            let (install, namespace) =
-                (Install::from_environment()?, client.as_ref().map_or("default", Client::default_namespace));
+            let (install, namespace) = (
+                Install::from_environment()?,
+                client.as_ref().map_or("default", Client::default_namespace),
+            );
             let argocd = self.argocd_server.as_ref().map(|server| {
                 // The argocd command takes a bare host name.
-                ArgoApi { server: if server.contains("://") { server.clone() } else { format!("https://{server}") } }
+                ArgoApi {
+                    server: if server.contains("://") {
+                        server.clone()
+                    } else {
+                        format!("https://{server}")
+                    },
+                }
             });
-            match self.expectations.spec(namespace, install.argocd_namespace.as_deref(), argocd) {
-                Ok(spec) => Spec { scripts: install.scripts()?, global_projects: install.global_projects()?, ..spec },
+            match self
+                .expectations
+                .spec(namespace, install.argocd_namespace.as_deref(), argocd)
+            {
+                Ok(spec) => Spec {
+                    scripts: install.scripts()?,
+                    global_projects: install.global_projects()?,
+                    ..spec
+                },
                 Err(misuse) => return Ok(Err(misuse)),
             }
         };
-        let mut watches = spec.expectations.iter().flat_map(|expectation| parents::watches(expectation, &spec));
-        let client =
-            if spec.name.is_empty() && watches.all(|watch_spec| parents::is_read_through_argocd(&watch_spec, &spec)) {
-                None
-            } else {
-                Some(client?)
-            };
-        let wants_resources = spec.expectations.iter().any(|expectation| !expectation.resources.is_empty());
-        let argocd = spec.argocd.as_ref().map(|api| ArgoCd::new(self.access(api), wants_resources)).transpose()?;
-        let readers = Readers { cluster: client.clone().map(|client| Cluster::new(client, stored.is_some())), argocd };
-        Ok(Ok(Prepared { spec, readers, client }))
+        let mut watches = spec
+            .expectations
+            .iter()
+            .flat_map(|expectation| parents::watches(expectation, &spec));
+        let mode = Mode::of(&spec, kind);
+        let client = if mode == Mode::Command
+            && watches.all(|watch_spec| parents::is_read_through_argocd(&watch_spec, &spec))
+        {
+            None
+        } else {
+            Some(client?)
+        };
+        let wants_resources = spec
+            .expectations
+            .iter()
+            .any(|expectation| !expectation.resources.is_empty());
+        let argocd = spec
+            .argocd
+            .as_ref()
+            .map(|api| ArgoCd::new(self.access(api), wants_resources))
+            .transpose()?;
+        let readers = Readers {
+            cluster: client.clone().map(|client| Cluster::new(client, mode)),
+            argocd,
+        };
+        let recorder = client.and_then(|client| Recorder::new(&client, &spec, mode));
+        Ok(Ok(Prepared {
+            spec,
+            readers,
+            recorder,
+        }))
     }
 
     fn access(&self, api: &ArgoApi) -> Access {
@@ -114,7 +164,10 @@ impl Gate {
         Access {
             server: api.server.clone(),
             token,
-            ca: self.argocd_ca.clone().or_else(|| Path::new(CA_DIR).exists().then(|| CA_DIR.into())),
+            ca: self
+                .argocd_ca
+                .clone()
+                .or_else(|| Path::new(CA_DIR).exists().then(|| CA_DIR.into())),
         }
     }
 }

@@ -11,16 +11,19 @@ use crate::gate::evaluate;
 use crate::install::Install;
 use crate::render::source::files;
 use crate::rules::health::Checks;
+use crate::util::credentials;
 use crate::util::diagnostic::Result;
 use crate::util::json;
 
 /// Judge objects offline, as Argo CD would
 #[derive(clap::Args)]
-#[command(after_help = "Scripts come from $WAVEGATE_ARGOCD_CM and $WAVEGATE_HEALTH_DIR, which `wavegate init` fills.
+#[command(
+    after_help = "Scripts come from $WAVEGATE_ARGOCD_CM and $WAVEGATE_HEALTH_DIR, which `wavegate init` fills.
 
 Examples:
   kubectl get deployments -o yaml | wavegate health
-  WAVEGATE_HEALTH_DIR=plugin/health wavegate health kafka.yaml -o json")]
+  WAVEGATE_HEALTH_DIR=plugin/health wavegate health kafka.yaml -o json"
+)]
 pub struct Health {
     /// Objects in YAML or JSON; `-` reads stdin
     #[arg(default_value = "-", value_name = "FILE|-")]
@@ -39,7 +42,7 @@ impl Health {
                 let object = document.value().map_err(std::io::Error::other)?;
                 let health = evaluate::offline(&mut checks, &object, Timestamp::now());
                 let (group, kind, name) = (document.group(), &document.kind, &document.name);
-                let (status, message, namespace) = (health.status, &health.message, json::namespace(&object));
+                let (status, message, namespace) = (health.status, credentials::redact(&health.message), json::namespace(&object));
                 match self.output {
                     Format::Text => writeln!(out, "{}", format!("{:<12} {kind}/{name}  {}", status.to_string(), message.replace('\n', " ")).trim_end()),
                     Format::Json => {

@@ -35,7 +35,11 @@ struct Source {
 
 fn parameter(text: &str) -> std::result::Result<Parameter, String> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    Ok(Parameter { name: name.into(), string: Some(value.into()), ..Parameter::default() })
+    Ok(Parameter {
+        name: name.into(),
+        string: Some(value.into()),
+        ..Parameter::default()
+    })
 }
 
 impl Source {
@@ -61,7 +65,8 @@ pub struct Render {
 impl Render {
     pub fn run(self) -> Result<()> {
         let app = self.source.over(App::from_environment()?);
-        let documents = render::render(&self.source.path, &app, &Install::from_environment()?)?.into_documents();
+        let documents = render::render(&self.source.path, &app, &Install::from_environment()?)?
+            .into_documents();
         print(|out| yaml::write(&documents, out))
     }
 }
@@ -98,30 +103,54 @@ impl Plan {
         let (mut app, mut manifest) = (App::from_environment()?, None);
         if let Some(path) = &self.application {
             let dir = self.source.path.canonicalize().unwrap_or_default();
-            let (told, value) =
-                application::read(&path.display().to_string(), &files::read_manifests(path)?, &dir, app)?;
-            if self.source.path == Path::new(".") && !dir.ends_with(&told.path) && Path::new(&told.path).is_dir() {
+            let (told, value) = application::read(
+                &path.display().to_string(),
+                &files::read_manifests(path)?,
+                &dir,
+                app,
+            )?;
+            if self.source.path == Path::new(".")
+                && !dir.ends_with(&told.path)
+                && Path::new(&told.path).is_dir()
+            {
                 self.source.path = told.path.clone().into();
             }
             (app, manifest) = (told, Some(value));
         }
         let (app, mut install) = (self.source.over(app), Install::from_environment()?);
-        let stated = manifest.as_ref().and_then(|manifest| manifest["metadata"]["namespace"].as_str());
+        let stated = manifest
+            .as_ref()
+            .and_then(|manifest| manifest["metadata"]["namespace"].as_str());
         install.argocd_namespace = install.argocd_namespace.or(stated.map(Into::into));
         let rendered = render::render(&self.source.path, &app, &install)?;
-        let inputs = Inputs { app: &app, settings: &rendered.settings, argocd_namespace: install.argocd_namespace() };
+        let inputs = Inputs {
+            app: &app,
+            settings: &rendered.settings,
+            argocd_namespace: install.argocd_namespace(),
+        };
         let preview = Preview::new(
             &rendered,
-            plan::warnings(&rendered.plan, &inputs, &rendered.surroundings.scripts, manifest.as_ref()),
+            plan::warnings(
+                &rendered.plan,
+                &inputs,
+                &rendered.surroundings.scripts,
+                manifest.as_ref(),
+            ),
         );
         print(|out| match self.output {
             Format::Table => writeln!(out, "{}", preview.table()),
             Format::Json => writeln!(out, "{:#}", serde_json::json!(preview)),
             Format::Mermaid => {
-                preview.warnings.iter().for_each(|warning| eprintln!("warning[{}]: {}", warning.code, warning.message));
+                preview.warnings.iter().for_each(|warning| {
+                    eprintln!("warning[{}]: {}", warning.code, warning.message);
+                });
                 writeln!(out, "{}", preview.mermaid())
             }
         })?;
-        Ok(if self.strict && !preview.warnings.is_empty() { exit::ERROR.into() } else { ExitCode::SUCCESS })
+        Ok(if self.strict && !preview.warnings.is_empty() {
+            exit::ERROR.into()
+        } else {
+            ExitCode::SUCCESS
+        })
     }
 }

@@ -8,8 +8,9 @@ use tokio::sync::watch;
 
 use super::gate::{Gate, Prepared};
 use crate::gate;
+use crate::gate::report::Snapshot;
 use crate::gate::report::server;
-use crate::gate::report::{Recorder, Snapshot};
+use crate::spec::GateKind;
 use crate::spec::{PLACEHOLDER_PORT, TEMPLATE_VARIABLE};
 use crate::util::diagnostic::{Diagnostic, Result};
 
@@ -30,21 +31,30 @@ pub struct Serve {
 impl Serve {
     pub fn run(self) -> Result<ExitCode> {
         // The first takes IPv4 too, but a host may have IPv6 turned off.
-        let everywhere =
-            vec![(Ipv6Addr::UNSPECIFIED, PLACEHOLDER_PORT).into(), (Ipv4Addr::UNSPECIFIED, PLACEHOLDER_PORT).into()];
+        let everywhere = vec![
+            (Ipv6Addr::UNSPECIFIED, PLACEHOLDER_PORT).into(),
+            (Ipv4Addr::UNSPECIFIED, PLACEHOLDER_PORT).into(),
+        ];
         let addresses = self.listen.map_or(everywhere, |address| vec![address]);
-        self.gate.run(async |Prepared { spec, readers, client }| {
-            let unbound = |error| {
-                Diagnostic::new(format!("cannot listen on {}: {error}", addresses[0]))
-                    .help("choose another with --listen")
-            };
-            let listener = TcpListener::bind(&addresses[..]).await.map_err(unbound)?;
-            tracing::info!("listening on {}", listener.local_addr().map_err(unbound)?);
-            let (snapshots, latest) = watch::channel(Snapshot::starting());
-            tokio::spawn(server::serve(listener, latest));
-            let recorder = client.and_then(|client| Recorder::new(&client, &spec, true));
-            let template = std::env::var(TEMPLATE_VARIABLE).unwrap_or_default();
-            Err(Diagnostic::new(gate::serve(spec, template, &readers, recorder, snapshots).await))
-        })
+        self.gate.run(
+            GateKind::Placeholder,
+            async |Prepared {
+                       spec,
+                       readers,
+                       recorder,
+                   }| {
+                let unbound = |error| {
+                    Diagnostic::new(format!("cannot listen on {}: {error}", addresses[0]))
+                        .help("choose another with --listen")
+                };
+                let listener = TcpListener::bind(&addresses[..]).await.map_err(unbound)?;
+                tracing::info!("listening on {}", listener.local_addr().map_err(unbound)?);
+                let (snapshots, latest) = watch::channel(Snapshot::starting());
+                tokio::spawn(server::serve(listener, latest));
+
+                let template = std::env::var(TEMPLATE_VARIABLE).unwrap_or_default();
+                Err(gate::serve(spec, template, &readers, recorder, snapshots).await)
+            },
+        )
     }
 }

@@ -18,10 +18,14 @@ pub use state::GateState;
 
 use self::target_check::TargetCheck;
 use crate::rules::health::{Basis, Checks};
-use crate::rules::parents::{self, APPLICATION, APPLICATION_SET, RuleContext};
+use crate::rules::parents::{self, RuleContext};
+use crate::rules::store::Body;
 use crate::rules::store::{Bucket, CachedObject, Change, KindChange, View, Watch, WatchState};
 use crate::rules::{Blocker, Severity, Verdict, WatchSpec};
+use crate::spec::kinds::{APPLICATION, GroupKind};
 use crate::spec::{GoDuration, MANAGED_BY, Spec, Until};
+use crate::util::credentials;
+use crate::util::diagnostic::Diagnostic;
 use crate::util::json;
 
 /// How often a script that reads the clock is run again on an unchanged object.
@@ -37,7 +41,9 @@ struct Wiring {
 
 impl Wiring {
     fn watches(&self) -> impl Iterator<Item = usize> {
-        std::iter::once(self.target).chain(self.owner).chain(self.related.iter().copied())
+        std::iter::once(self.target)
+            .chain(self.owner)
+            .chain(self.related.iter().copied())
     }
 }
 
@@ -69,11 +75,14 @@ pub struct Evaluator {
 }
 
 impl Evaluator {
-    pub fn new(spec: Spec) -> Result<Self, String> {
+    pub fn new(spec: Spec) -> Result<Self, Diagnostic> {
+        spec.check()?;
         let (mut watches, mut roles, mut wirings) = (Vec::<Watch>::new(), Vec::new(), Vec::new());
         let mut watch = |watch_spec: WatchSpec, role: Role| {
-            let shared =
-                watches.iter().zip(&roles).position(|(watch, kept)| *kept == role && watch.watch_spec == watch_spec);
+            let shared = watches
+                .iter()
+                .zip(&roles)
+                .position(|(watch, kept)| *kept == role && watch.watch_spec == watch_spec);
             shared.unwrap_or_else(|| {
                 watches.push(Watch::new(watch_spec));
                 roles.push(role);
@@ -82,9 +91,12 @@ impl Evaluator {
         };
         for (index, expectation) in spec.expectations.iter().enumerate() {
             wirings.push(Wiring {
-                target_check: TargetCheck::new(expectation)?,
+                target_check: TargetCheck::new(expectation).map_err(Diagnostic::new)?,
                 target: watch((&expectation.target).into(), Role::Target(index)),
-                owner: expectation.owner.as_ref().map(|owner| watch(owner.into(), Role::Owner)),
+                owner: expectation
+                    .owner
+                    .as_ref()
+                    .map(|owner| watch(owner.into(), Role::Owner)),
                 related: parents::related_watches(expectation, &spec)
                     .into_iter()
                     .map(|watch_spec| watch(watch_spec, Role::Related))
@@ -115,19 +127,34 @@ impl Evaluator {
 
     pub fn apply(&mut self, watch: usize, change: Change, now: Timestamp) {
         if let Change::Undiscovered(error) | Change::Of(_, KindChange::Lost(error)) = &change {
-            let last = Some((now, format!("{}: {}", self.watches[watch].watch_spec, error.message)));
-            self.faults = Faults { count: self.faults.count + 1, last };
+            let last = Some((
+                now,
+                credentials::redact(&format!(
+                    "{}: {}",
+                    self.watches[watch].watch_spec, error.message
+                )),
+            ));
+            self.faults = Faults {
+                count: self.faults.count + 1,
+                last,
+            };
         }
         let (kind, change) = match change {
             Change::Served(kinds) => return self.watches[watch].serve(&kinds),
-            Change::Undiscovered(error) => return self.watches[watch].discovery = WatchState::Lost(error),
+            Change::Undiscovered(error) => {
+                return self.watches[watch].discovery = WatchState::Lost(error);
+            }
             Change::Of(kind, change) => (kind, change),
         };
         // A gate that waits for any Pod, or for every Job, does not mean gates.
-        let skips_gates = !self.spec.name.is_empty() && self.watches[watch].watch_spec.name.is_none();
-        let Some(table) = self.watches[watch].tables.get_mut(&kind) else { return };
+        let skips_gates = self.spec.is_rendered() && self.watches[watch].watch_spec.name.is_none();
+        let Some(table) = self.watches[watch].tables.get_mut(&kind) else {
+            return;
+        };
         match change {
-            KindChange::Put(object) if skips_gates && object["metadata"]["labels"][MANAGED_BY] == "wavegate" => {
+            KindChange::Put(object)
+                if skips_gates && object["metadata"]["labels"][MANAGED_BY] == "wavegate" =>
+            {
                 table.remove(&CachedObject::key_of(&object));
             }
             KindChange::Listing => table.begin_list(),
@@ -135,11 +162,15 @@ impl Evaluator {
             KindChange::Lost(error) => table.state = WatchState::Lost(error),
             KindChange::Delete(object) => table.remove(&CachedObject::key_of(&object)),
             KindChange::Put(object) => {
-                let (key, version) =
-                    (CachedObject::key_of(&object), json::text(&object, &["metadata", "resourceVersion"]));
+                let (key, version) = (
+                    CachedObject::key_of(&object),
+                    json::text(&object, &["metadata", "resourceVersion"]),
+                );
                 // Argo CD's API adds to an Application what its version does not cover.
                 let is_same = |cached: &CachedObject| {
-                    *cached.resource_version == *version && !version.is_empty() && cached.pair() != APPLICATION
+                    *cached.resource_version == *version
+                        && !version.is_empty()
+                        && cached.group_kind() != APPLICATION
                 };
                 if table.all().get(&key).is_some_and(is_same) {
                     table.keep(&key);
@@ -151,7 +182,7 @@ impl Evaluator {
     }
 
     fn put(&mut self, watch: usize, kind: String, object: Value, now: Timestamp) {
-        let is_ours = parents::replaces_script(json::group_and_kind(&object));
+        let is_ours = parents::replaces_script(GroupKind::of(&object));
         let is_deleting = !object["metadata"]["deletionTimestamp"].is_null();
         let health = if is_ours && !is_deleting {
             Checks::judge_without_scripts(&object)
@@ -176,12 +207,12 @@ impl Evaluator {
                     now,
                 );
             }
-            Role::Owner => cached.body = Some(Box::new(object)),
+            Role::Owner => cached.body = Body::of(object),
             Role::Related => {
                 if is_ours || matches!(cached.health.basis, Basis::Generic | Basis::Silent) {
                     cached.bucket = Bucket::Dependent;
                 }
-                cached.body = parents::body_to_keep(object).map(Box::new);
+                cached.body = parents::body_to_keep(object);
             }
         }
         if let Some(table) = self.watches[watch].tables.get_mut(&id.1) {
@@ -194,9 +225,17 @@ impl Evaluator {
             return;
         }
         for ((watch, kind, key), object) in std::mem::take(&mut self.timed) {
-            if self.watches[watch].tables.get(&kind).is_some_and(|table| table.is_current(&key)) {
+            if self.watches[watch]
+                .tables
+                .get(&kind)
+                .is_some_and(|table| table.is_current(&key))
+            {
                 self.put(watch, kind, object, now);
-            } else if self.watches[watch].tables.get(&kind).is_some_and(|table| table.all().get(&key).is_some()) {
+            } else if self.watches[watch]
+                .tables
+                .get(&kind)
+                .is_some_and(|table| table.all().get(&key).is_some())
+            {
                 self.timed.insert((watch, kind, key), object);
                 self.next_tick = Some(TICK.after(now));
             }
@@ -207,19 +246,38 @@ impl Evaluator {
     pub fn verdicts(&mut self, now: Timestamp, started: Timestamp) -> Vec<Verdict> {
         self.tick(now);
         let verdict = |(wiring, expectation): (&Wiring, _)| {
-            let view = View { watches: &self.watches, related: &wiring.related };
-            let context = RuleContext { spec: &self.spec, expectation, view, now, started };
+            let view = View {
+                watches: &self.watches,
+                related: &wiring.related,
+            };
+            let context = RuleContext {
+                spec: &self.spec,
+                expectation,
+                view,
+                now,
+                started,
+            };
             let owner = wiring.owner.map(|owner| &self.watches[owner]);
             let verdict = self
                 .obstruction(wiring, &context)
                 .unwrap_or_else(|| targets::judge(&self.watches[wiring.target], owner, &context));
-            verdict.and(Verdict { recheck: self.next_tick, ..Verdict::pass() })
+            verdict.and(Verdict {
+                recheck: self.next_tick,
+                ..Verdict::pass()
+            })
         };
-        self.wirings.iter().zip(&self.spec.expectations).map(verdict).collect()
+        self.wirings
+            .iter()
+            .zip(&self.spec.expectations)
+            .map(verdict)
+            .collect()
     }
 
     fn required(&self, wiring: &Wiring) -> impl Iterator<Item = &Watch> {
-        wiring.watches().map(|index| &self.watches[index]).filter(|watch| !watch.watch_spec.is_optional)
+        wiring
+            .watches()
+            .map(|index| &self.watches[index])
+            .filter(|watch| !watch.watch_spec.is_optional)
     }
 
     /// Why the expectation cannot be judged at all.
@@ -231,16 +289,21 @@ impl Evaluator {
         if let Some(blind) = blind {
             return Some(blind.into());
         }
-        let watch_spec =
-            &self.required(wiring).find(|watch| !watch.is_served() && !watch.watch_spec.may_be_unserved)?.watch_spec;
+        let watch_spec = &self
+            .required(wiring)
+            .find(|watch| !watch.is_served() && !watch.watch_spec.may_be_unserved)?
+            .watch_spec;
         let is_target = *watch_spec == self.watches[wiring.target].watch_spec;
-        Some(if watch_spec.is(APPLICATION) || watch_spec.is(APPLICATION_SET) {
+        Some(if watch_spec.is_for_argocd_apps() {
             let remedy = "cannot be read: this cluster does not serve Argo CD's kinds. If Argo CD runs on another cluster, set `argocd` to use its API";
             Blocker::new(watch_spec.to_string(), Severity::Misplaced, remedy).into()
         } else if is_target && context.expectation.awaits(&Until::Deleted) {
             Verdict::notice(format!("{watch_spec} cannot exist: its kind is not served"))
         } else {
-            Verdict::waiting(watch_spec.to_string(), "does not exist yet: the cluster does not serve that kind")
+            Verdict::waiting(
+                watch_spec.to_string(),
+                "does not exist yet: the cluster does not serve that kind",
+            )
         })
     }
 
@@ -248,22 +311,38 @@ impl Evaluator {
     pub fn matches(&self, expectation: usize) -> (usize, Vec<String>) {
         let wiring = &self.wirings[expectation];
         let owner = wiring.owner.map(|owner| &self.watches[owner]);
-        let Some(group) = targets::matching(&self.watches[wiring.target], owner) else { return (0, Vec::new()) };
-        (group.len(), group.iter().take(Verdict::LISTED).map(|cached| cached.subject(&self.spec.namespace)).collect())
+        let Some(group) = targets::matching(&self.watches[wiring.target], owner) else {
+            return (0, Vec::new());
+        };
+        (
+            group.len(),
+            group
+                .iter()
+                .take(Verdict::LISTED)
+                .map(|cached| cached.subject(&self.spec.namespace))
+                .collect(),
+        )
     }
 
     fn required_watches(&self) -> impl Iterator<Item = &Watch> {
-        self.watches.iter().filter(|watch| !watch.watch_spec.is_optional)
+        self.watches
+            .iter()
+            .filter(|watch| !watch.watch_spec.is_optional)
     }
 
     /// Separate watches can lag behind each other, so what they show together may never have been true at once.
     pub fn needs_confirming(&self) -> bool {
-        self.required_watches().map(|watch| watch.tables.len()).sum::<usize>() > 1
+        self.required_watches()
+            .map(|watch| watch.tables.len())
+            .sum::<usize>()
+            > 1
     }
 
     /// Whether everything that can be seen was listed afresh for this request.
     pub fn is_confirmed(&self, request: u64) -> bool {
-        let mut tables = self.required_watches().flat_map(|watch| watch.tables.values());
+        let mut tables = self
+            .required_watches()
+            .flat_map(|watch| watch.tables.values());
         tables.all(|table| table.confirmed >= request || matches!(table.state, WatchState::Lost(_)))
     }
 }

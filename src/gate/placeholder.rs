@@ -45,11 +45,16 @@ pub struct Placeholder {
 }
 
 fn raised<'a>(object: &'a Value, kind: &str) -> Option<&'a str> {
-    condition(object, kind).filter(crate::rules::health::Condition::is_true).map(|condition| condition.message)
+    condition(object, kind)
+        .filter(crate::rules::health::Condition::is_true)
+        .map(|condition| condition.message)
 }
 
 fn template_of(workload: &Value) -> &str {
-    text(workload, &["spec", "template", "metadata", "annotations", TEMPLATE])
+    text(
+        workload,
+        &["spec", "template", "metadata", "annotations", TEMPLATE],
+    )
 }
 
 /// Whether the Deployment has shown a failure of `job`, and cleared it since.
@@ -85,7 +90,12 @@ impl Placeholder {
 
     /// Whether a new attempt has begun, which gets a fresh wait.
     pub fn notice_job(&mut self, job: Option<&Value>, now: Timestamp) -> bool {
-        let seen = job.map(|job| (text(job, &["metadata", "uid"]).to_owned(), raised(job, "Complete").is_some()));
+        let seen = job.map(|job| {
+            (
+                text(job, &["metadata", "uid"]).to_owned(),
+                raised(job, "Complete").is_some(),
+            )
+        });
         let before = std::mem::replace(&mut self.job, seen);
         let is_same = before.as_ref().map(|(uid, _)| uid) == self.job.as_ref().map(|(uid, _)| uid);
         if !is_same && before.is_some_and(|(_, has_succeeded)| !has_succeeded) {
@@ -107,20 +117,29 @@ impl Placeholder {
         let remembered = deployment
             .and_then(|deployment| condition(deployment, OPENED))
             .filter(|opened| opened.reason == self.template);
-        let asked = job.and_then(|job| json::annotation(job, OPEN)).or(remembered.map(|opened| opened.message));
+        let asked = job
+            .and_then(|job| json::annotation(job, OPEN))
+            .or(remembered.map(|opened| opened.message));
         self.opened = self.opened.take().or(asked.map(Into::into));
         let is_unsure = assessment.state != State::Open
             && assessment.is_only(&[Severity::Loading, Severity::Blind, Severity::Denied]);
         self.blind_since = self.blind_since.or(Some(now)).filter(|_| is_unsure);
-        let trusted_until =
-            self.blind_since.map(|since| self.grace.after(since)).filter(|until| self.was_ready && now < *until);
+        let trusted_until = self
+            .blind_since
+            .map(|since| self.grace.after(since))
+            .filter(|until| self.was_ready && now < *until);
         self.was_ready = assessment.state == State::Open || trusted_until.is_some();
         let is_ready = self.was_ready || self.opened.is_some();
         let quiet_until = self.quiet_until.filter(|until| now < *until);
-        let job_failure = job.and_then(|job| raised(job, "FailureTarget").or_else(|| raised(job, "Failed")));
-        let is_job_waiting = job_failure.is_none() && job.is_some_and(|job| raised(job, "Complete").is_none());
-        self.has_recovered |=
-            job_failure.is_some() && (is_ready || deployment.zip(job).is_some_and(|(own, job)| has_outlived(own, job)));
+        let job_failure =
+            job.and_then(|job| raised(job, "FailureTarget").or_else(|| raised(job, "Failed")));
+        let is_job_waiting =
+            job_failure.is_none() && job.is_some_and(|job| raised(job, "Complete").is_none());
+        self.has_recovered |= job_failure.is_some()
+            && (is_ready
+                || deployment
+                    .zip(job)
+                    .is_some_and(|(own, job)| has_outlived(own, job)));
         let failure = match job_failure.filter(|_| !self.has_recovered) {
             _ if is_ready => None,
             // Argo CD reports the Job's failure only once this Deployment has ended too.
@@ -128,8 +147,9 @@ impl Placeholder {
             None if is_job_waiting || quiet_until.is_some() => None,
             None => matches!(assessment.state, State::Ended(_)).then(|| reason.to_owned()),
         };
-        let conditions =
-            deployment.map(|deployment| self.conditions(deployment, failure.as_deref(), now)).unwrap_or_default();
+        let conditions = deployment
+            .map(|deployment| self.conditions(deployment, failure.as_deref(), now))
+            .unwrap_or_default();
         PlaceholderStatus {
             is_ready,
             failure,
@@ -148,18 +168,20 @@ impl Placeholder {
         }
         let time = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
         let entry = |kind, status, reason: &str, message: &str| json!({"type": kind, "status": status, "reason": reason, "message": message, "lastUpdateTime": time, "lastTransitionTime": time});
-        let shown = condition(deployment, "Progressing").map_or("", |progressing| progressing.reason);
+        let shown =
+            condition(deployment, "Progressing").map_or("", |progressing| progressing.reason);
         let progressing = match failure {
             // While the pod still counts as available, the controller would undo this at once.
             Some(message)
-                if shown != FAILED_REASON && json::number(status, &["availableReplicas"]).unwrap_or(0) == 0 =>
+                if shown != FAILED_REASON
+                    && json::number(status, &["availableReplicas"]).unwrap_or(0) == 0 =>
             {
                 Some(entry("Progressing", "False", FAILED_REASON, message))
             }
             // After a retry, the controller's own deadline would still count from the first attempt.
-            None if shown == FAILED_REASON || (self.has_retried && shown != CLEAR_REASON) => {
-                Some(entry("Progressing", "True", CLEAR_REASON, "wavegate is watching"))
-            }
+            None if shown == FAILED_REASON || (self.has_retried && shown != CLEAR_REASON) => Some(
+                entry("Progressing", "True", CLEAR_REASON, "wavegate is watching"),
+            ),
             _ => None,
         };
         let opened = match (&self.opened, condition(deployment, OPENED)) {

@@ -3,12 +3,15 @@
 use jiff::Timestamp;
 use tokio::sync::watch;
 
+use super::Mode;
 use super::evaluate::clock::Clock;
 use super::placeholder::Placeholder;
-use super::session::{DEPLOYMENT, JOB, Readers, Session};
+use super::session::{Readers, Session};
 use crate::gate::evaluate::State;
 use crate::gate::report::{Progress, Recorder, Snapshot, message};
+use crate::spec::GateKind;
 use crate::spec::{GoDuration, Spec};
+use crate::util::diagnostic::Diagnostic;
 
 const PATCH_RETRY: GoDuration = GoDuration::seconds(1);
 
@@ -19,21 +22,29 @@ pub async fn serve(
     readers: &Readers,
     recorder: Option<Recorder>,
     snapshots: watch::Sender<Snapshot>,
-) -> String {
-    let own_kinds: &[_] = if recorder.is_some() { &[JOB, DEPLOYMENT] } else { &[] };
-    let grace = spec.expectations.iter().map(|expectation| expectation.policy.grace).min().unwrap_or_default();
+) -> Diagnostic {
+    let mode = Mode::of(&spec, GateKind::Placeholder);
+    let grace = spec
+        .expectations
+        .iter()
+        .map(|expectation| expectation.policy.grace)
+        .min()
+        .unwrap_or_default();
     let mut placeholder = Placeholder::new(template, grace);
     let mut progress = Progress::new(recorder.clone(), false);
-    let (mut session, reading) = match Session::start(spec, own_kinds, readers) {
+    let (mut session, reading) = match Session::start(spec, mode, readers) {
         Ok(started) => started,
         Err(error) => return error,
     };
     let judging = async {
         let mut was_open = false;
         loop {
-            let [job, deployment] = [0, 1].map(|index| session.own.get(index).and_then(|own| own.object.clone()));
+            let [job, deployment] =
+                [0, 1].map(|index| session.own.get(index).and_then(|own| own.object.clone()));
             let is_loaded = session.own.iter().all(|own| own.is_loaded);
-            let job = job.as_ref().filter(|job| is_loaded && placeholder.belongs_with(job));
+            let job = job
+                .as_ref()
+                .filter(|job| is_loaded && placeholder.belongs_with(job));
             let now = Timestamp::now();
             if placeholder.notice_job(job, now) && !was_open {
                 session.gate.clock = Clock::new(now);
@@ -44,7 +55,7 @@ pub async fn serve(
             let assessment = session.assess();
             was_open = assessment.state == State::Open;
             let spec = session.gate.evaluator.spec();
-            let showing = placeholder.show(
+            let status = placeholder.show(
                 &assessment,
                 &message(spec, &assessment),
                 job,
@@ -53,15 +64,19 @@ pub async fn serve(
             progress.update(spec, &assessment);
             let snapshot = Snapshot::new(&session.gate.evaluator, &assessment);
             snapshots.send_replace(Snapshot {
-                ready: showing.is_ready,
-                failure: showing.failure,
-                opened: showing.opened,
+                ready: status.is_ready,
+                failure: status.failure,
+                opened: status.opened,
                 changes_seen: session.changes_seen,
                 ..snapshot
             });
-            let mut wakes = vec![assessment.wake, showing.wake];
-            if let (Some(recorder), Some(deployment), false) = (&recorder, &deployment, showing.conditions.is_empty()) {
-                recorder.patch_placeholder(deployment, &showing.conditions).await;
+            let mut wakes = vec![assessment.wake, status.wake];
+            if let (Some(recorder), Some(deployment), false) =
+                (&recorder, &deployment, status.conditions.is_empty())
+            {
+                recorder
+                    .patch_placeholder(deployment, &status.conditions)
+                    .await;
                 wakes.push(Some(PATCH_RETRY.after(Timestamp::now())));
             }
             session.advance(wakes.into_iter().flatten().min()).await;
@@ -69,6 +84,6 @@ pub async fn serve(
     };
     tokio::select! {
         never = judging => never,
-        () = reading => "the readers stopped".into(),
+        () = reading => Diagnostic::new("the readers stopped"),
     }
 }

@@ -1,9 +1,12 @@
 //! Waits once: what the Job and `wavegate wait` do.
 
-use super::session::{JOB, Readers, Session};
+use super::Mode;
+use super::session::{Readers, Session};
 use crate::gate::evaluate::{Assessment, State};
 use crate::gate::report::Snapshot;
+use crate::spec::GateKind;
 use crate::spec::{OPEN, Spec};
+use crate::util::diagnostic::Diagnostic;
 use crate::util::json;
 
 pub struct Outcome {
@@ -17,14 +20,18 @@ pub async fn wait(
     spec: Spec,
     readers: &Readers,
     mut observe: impl FnMut(&Spec, &Assessment),
-) -> Result<Outcome, String> {
-    let own_kinds: &[_] = if spec.name.is_empty() { &[] } else { &[JOB] };
-    let (mut session, reading) = Session::start(spec, own_kinds, readers)?;
+) -> Result<Outcome, Diagnostic> {
+    let mode = Mode::of(&spec, GateKind::Job);
+    let (mut session, reading) = Session::start(spec, mode, readers)?;
     let deciding = async {
         loop {
             let job = session.own.first().and_then(|own| own.object.as_ref());
-            let reason = job.and_then(|job| json::annotation(job, OPEN)).map(str::to_owned);
-            if let Some(created) = job.and_then(|job| json::time(job, &["metadata", "creationTimestamp"])) {
+            let reason = job
+                .and_then(|job| json::annotation(job, OPEN))
+                .map(str::to_owned);
+            if let Some(created) =
+                job.and_then(|job| json::time(job, &["metadata", "creationTimestamp"]))
+            {
                 session.gate.clock.started = session.gate.clock.started.min(created);
             }
             let assessment = session.assess();
@@ -32,9 +39,15 @@ pub async fn wait(
             let has_read_its_job = session.own.iter().all(|own| own.is_loaded);
             let is_open = assessment.state == State::Open || reason.is_some();
             if is_open || (assessment.state != State::Closed && has_read_its_job) {
-                let snapshot =
-                    Snapshot { ready: is_open, opened: reason, ..Snapshot::new(&session.gate.evaluator, &assessment) };
-                return Outcome { assessment, snapshot };
+                let snapshot = Snapshot {
+                    ready: is_open,
+                    opened: reason,
+                    ..Snapshot::new(&session.gate.evaluator, &assessment)
+                };
+                return Outcome {
+                    assessment,
+                    snapshot,
+                };
             }
             if has_read_its_job {
                 observe(session.gate.evaluator.spec(), &assessment);
@@ -44,6 +57,6 @@ pub async fn wait(
     };
     tokio::select! {
         outcome = deciding => Ok(outcome),
-        () = reading => Err("the readers stopped".into()),
+        () = reading => Err(Diagnostic::new("the readers stopped")),
     }
 }

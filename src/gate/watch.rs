@@ -12,7 +12,7 @@ use crate::rules::WatchSpec;
 use crate::rules::store::{Change, KindChange};
 
 pub trait Reader {
-    /// Reports what answers `watch_spec`, and every loss of sight, for as long as it is polled.
+    /// Reports what answers `watch_spec`, and every fault, for as long as it is polled.
     async fn follow(&self, watch_spec: &WatchSpec, feed: Feed);
 }
 
@@ -25,7 +25,7 @@ pub struct Requests {
     pub discovery: u64,
 }
 
-/// One need's line to the gate.
+/// One watch's line to the gate.
 #[derive(Clone)]
 pub struct Feed {
     pub watch: usize,
@@ -64,7 +64,10 @@ impl Backoff {
     const FIRST: Duration = Duration::from_millis(100);
 
     pub fn up_to(longest: Duration) -> Self {
-        Self { next: Self::FIRST, longest }
+        Self {
+            next: Self::FIRST,
+            longest,
+        }
     }
 
     pub fn reset(&mut self) {

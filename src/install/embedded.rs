@@ -35,7 +35,10 @@ fn invalid(reason: &str) -> io::Error {
 }
 
 fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte))
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |value, byte| value << 8 | u64::from(*byte))
 }
 
 fn read_at(file: &mut (impl Read + Seek), offset: u64, length: u64) -> io::Result<Vec<u8>> {
@@ -55,26 +58,45 @@ pub fn scripts(file: impl Read + Seek) -> io::Result<BTreeMap<String, Vec<u8>>> 
                 return Err(invalid("it embeds far more than Argo CD does"));
             }
             // Other slices have the same header, and fail here.
-            let Some(entry) = binary.entry(table.saturating_add(index * ENTRY_BYTES)) else { break };
+            let Some(entry) = binary.entry(table.saturating_add(index * ENTRY_BYTES)) else {
+                break;
+            };
             bytes += entry.as_ref().map_or(0, |(_, script)| script.len());
             scripts.extend(entry);
         }
     }
-    if scripts.is_empty() { Err(invalid("it embeds no health script")) } else { Ok(scripts) }
+    if scripts.is_empty() {
+        Err(invalid("it embeds no health script"))
+    } else {
+        Ok(scripts)
+    }
 }
 
 impl<R: Read + Seek> Binary<R> {
     fn open(mut file: R) -> io::Result<Self> {
-        let header = read_at(&mut file, 0, 64).ok().filter(|header| header.starts_with(b"\x7fELF\x02\x01"));
+        let header = read_at(&mut file, 0, 64)
+            .ok()
+            .filter(|header| header.starts_with(b"\x7fELF\x02\x01"));
         let header = header.ok_or_else(|| invalid("it is no 64-bit little-endian ELF program"))?;
-        let [table, size, count] = [&header[32..40], &header[54..56], &header[56..58]].map(little_endian);
+        let [table, size, count] =
+            [&header[32..40], &header[54..56], &header[56..58]].map(little_endian);
         let mut segments = Vec::new();
         for index in 0..count.min(MAX_SEGMENTS) {
             let entry = read_at(&mut file, table.saturating_add(index * size), 56)?;
             let [kind, flags, offset, address, length] =
                 [0..4, 4..8, 8..16, 16..24, 32..40].map(|range| little_endian(&entry[range]));
-            if kind == 1 && address.checked_add(length).and(offset.checked_add(length)).is_some() {
-                segments.push(Segment { offset, address, length, is_code: flags & 1 == 1 });
+            if kind == 1
+                && address
+                    .checked_add(length)
+                    .and(offset.checked_add(length))
+                    .is_some()
+            {
+                segments.push(Segment {
+                    offset,
+                    address,
+                    length,
+                    is_code: flags & 1 == 1,
+                });
             }
         }
         Ok(Self { file, segments })
@@ -85,10 +107,14 @@ impl<R: Read + Seek> Binary<R> {
         let mut tables = Vec::new();
         for segment in self.segments.iter().filter(|segment| !segment.is_code) {
             let misalignment = segment.address.wrapping_neg() % WORD as u64;
-            for start in (misalignment..segment.length).step_by(usize::try_from(BLOCK_BYTES).map_err(io::Error::other)?)
+            for start in (misalignment..segment.length)
+                .step_by(usize::try_from(BLOCK_BYTES).map_err(io::Error::other)?)
             {
-                let block =
-                    read_at(&mut self.file, segment.offset + start, (segment.length - start).min(BLOCK_BYTES + 16))?;
+                let block = read_at(
+                    &mut self.file,
+                    segment.offset + start,
+                    (segment.length - start).min(BLOCK_BYTES + 16),
+                )?;
                 let mut table = (segment.address + start).wrapping_add(HEADER_BYTES);
                 for header in block.as_chunks::<WORD>().0.windows(3) {
                     if u64::from_le_bytes(header[0]) == table
@@ -106,29 +132,39 @@ impl<R: Read + Seek> Binary<R> {
 
     fn read(&mut self, address: u64, length: u64) -> Option<Vec<u8>> {
         let end = address.checked_add(length)?;
-        let segment = self
-            .segments
-            .iter()
-            .find(|segment| segment.address <= address && end <= segment.address + segment.length)?;
-        read_at(&mut self.file, segment.offset + (address - segment.address), length).ok()
+        let segment = self.segments.iter().find(|segment| {
+            segment.address <= address && end <= segment.address + segment.length
+        })?;
+        read_at(
+            &mut self.file,
+            segment.offset + (address - segment.address),
+            length,
+        )
+        .ok()
     }
 
     /// `None` if this is no entry, and `Some(None)` if it is of some other file.
     #[expect(clippy::option_option, reason = "both absences are named above")]
     fn entry(&mut self, address: u64) -> Option<Option<(String, Vec<u8>)>> {
         let entry = self.read(address, ENTRY_BYTES)?;
-        let [name, name_length, data, data_length] = [0, 8, 16, 24].map(|at| little_endian(&entry[at..at + WORD]));
-        let name = String::from_utf8(
-            self.read(name, Some(name_length).filter(|length| (1..=MAX_NAME_BYTES).contains(length))?)?,
-        )
+        let [name, name_length, data, data_length] =
+            [0, 8, 16, 24].map(|at| little_endian(&entry[at..at + WORD]));
+        let name = String::from_utf8(self.read(
+            name,
+            Some(name_length).filter(|length| (1..=MAX_NAME_BYTES).contains(length))?,
+        )?)
         .ok()?;
         // The name becomes a path, so it must not be able to leave the folder.
         let is_plain = |part: &str| {
             !part.is_empty()
                 && !part.starts_with('.')
-                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+                && part
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
         };
-        let is_script = name.ends_with("/health.lua") && name.split('/').count() <= 3 && name.split('/').all(is_plain);
+        let is_script = name.ends_with("/health.lua")
+            && name.split('/').count() <= 3
+            && name.split('/').all(is_plain);
         Some(if is_script && data_length <= MAX_SCRIPT_BYTES {
             Some((name, self.read(data, data_length)?))
         } else {
@@ -147,17 +183,41 @@ mod tests {
 
     /// A program with one data segment that embeds one file.
     fn program(name: &str) -> Vec<u8> {
-        let words = |words: &[u64]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
+        let words = |words: &[u64]| {
+            words
+                .iter()
+                .flat_map(|word| word.to_le_bytes())
+                .collect::<Vec<_>>()
+        };
         let (base, length) = (0x40_0000, name.len() as u64);
-        let header = words(&[u64::from_le_bytes(*b"\x7fELF\x02\x01\x01\0"), 0, 0, 0, 64, 0, 56 << 48, 1]);
+        let header = words(&[
+            u64::from_le_bytes(*b"\x7fELF\x02\x01\x01\0"),
+            0,
+            0,
+            0,
+            64,
+            0,
+            56 << 48,
+            1,
+        ]);
         let segment = words(&[1 | 4 << 32, 0, base, 0, 192 + 3 + length, 0, 0]);
         let table = words(&[base + 144, 1, 1, base + 195, length, base + 192, 3, 0, 0]);
-        [header, segment, table, b"lua".to_vec(), name.as_bytes().to_vec()].concat()
+        [
+            header,
+            segment,
+            table,
+            b"lua".to_vec(),
+            name.as_bytes().to_vec(),
+        ]
+        .concat()
     }
 
     #[test]
     fn finds_scripts_and_refuses_names_that_leave_the_folder() {
-        assert_eq!(scripts(Cursor::new(program("a.io/B/health.lua"))).unwrap()["a.io/B/health.lua"], b"lua");
+        assert_eq!(
+            scripts(Cursor::new(program("a.io/B/health.lua"))).unwrap()["a.io/B/health.lua"],
+            b"lua"
+        );
         for name in ["../B/health.lua", "/B/health.lua", "a.io/B/action.lua"] {
             assert!(scripts(Cursor::new(program(name))).is_err(), "{name}");
         }

@@ -4,6 +4,7 @@ mod annotations;
 
 mod expectation;
 mod file;
+mod labels;
 pub mod misplaced;
 mod options;
 mod parse;
@@ -11,8 +12,9 @@ mod settings;
 mod shapes;
 
 pub use annotations::{Annotated, SYNC_WAVE, is_ours, read as read_annotations};
-pub use expectation::{RawExpectation, parse_expectations};
+pub use expectation::{Declared, RawExpectation, parse_expectations};
 pub use file::{Config, Match, Phase};
+pub use labels::Labels;
 pub use options::{Options, Rbac};
-pub use settings::{Declared, Layers, Rule, Settings};
-pub use shapes::{Labels, Many, Short};
+pub use settings::{Layers, Rule, Settings};
+pub use shapes::{Many, Short};

@@ -1,15 +1,16 @@
 //! The objects that make up the gates.
 
+mod objects;
 mod pod;
 mod rbac;
 mod spec;
-mod workloads;
+mod workload;
 
 use serde_json::{Value, json};
 
 pub use rbac::{Grant, grants};
 
-use self::workloads::Workload;
+use self::workload::Workload;
 use crate::render::config::{Phase, SYNC_WAVE};
 use crate::render::plan::{self, Gate, Inputs, Plan, Position};
 use crate::spec::Scripts;
@@ -31,7 +32,10 @@ pub struct Emitted {
 }
 
 pub fn gate(gate: &Gate, inputs: &Inputs<'_>, surroundings: &Surroundings) -> Result<Emitted> {
-    let mut emitted = Emitted { objects: Vec::new(), grants: Vec::new() };
+    let mut emitted = Emitted {
+        objects: Vec::new(),
+        grants: Vec::new(),
+    };
     let workloads = Workload::all(gate, inputs, surroundings)?;
     for (workload, object) in workloads.iter().zip(Workload::objects(&workloads)) {
         let grants = grants(workload);
@@ -39,7 +43,12 @@ pub fn gate(gate: &Gate, inputs: &Inputs<'_>, surroundings: &Surroundings) -> Re
             emitted.objects.extend(rbac::objects(workload, &grants));
         }
         emitted.objects.push(object);
-        emitted.grants.extend(grants.into_iter().filter(|grant| !emitted.grants.contains(grant)).collect::<Vec<_>>());
+        emitted.grants.extend(
+            grants
+                .into_iter()
+                .filter(|grant| !emitted.grants.contains(grant))
+                .collect::<Vec<_>>(),
+        );
     }
     Ok(emitted)
 }
@@ -54,16 +63,33 @@ pub fn anchor(plan: &Plan, inputs: &Inputs<'_>) -> Option<Value> {
         .flat_map(|gate| &gate.entries)
         .map(|entry| json!([entry.expectation, entry.has_cluster_rbac]))
         .collect();
-    let in_sync = plan.gates.iter().map(|gate| gate.position).find(|position| position.phase == Phase::Sync);
-    let position = in_sync.unwrap_or(Position { phase: Phase::Sync, wave: inputs.settings.wave_offset });
-    let metadata = metadata(&plan::object_name("gates", &json!(names), inputs), Some(&first.namespace), position, None);
+    let in_sync = plan
+        .gates
+        .iter()
+        .map(|gate| gate.position)
+        .find(|position| position.phase == Phase::Sync);
+    let position = in_sync.unwrap_or(Position {
+        phase: Phase::Sync,
+        wave: inputs.settings.wave_offset,
+    });
+    let metadata = metadata(
+        &plan::object_name("gates", &json!(names), inputs),
+        Some(&first.namespace),
+        position,
+        None,
+    );
     Some(
         json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"hash": plan::short_hash(&json!(content))}}),
     )
 }
 
 /// With a delete policy, of a hook.
-fn metadata(name: &str, namespace: Option<&str>, position: Position, delete_policy: Option<&str>) -> Value {
+fn metadata(
+    name: &str,
+    namespace: Option<&str>,
+    position: Position,
+    delete_policy: Option<&str>,
+) -> Value {
     let mut metadata = json!({"name": name});
     if let Some(namespace) = namespace {
         metadata["namespace"] = namespace.into();

@@ -7,6 +7,7 @@ mod fingerprint;
 mod objects;
 mod resolve;
 mod rules;
+mod validate;
 mod warnings;
 
 use std::collections::BTreeMap;
@@ -78,7 +79,10 @@ pub struct Inputs<'a> {
 impl Inputs<'_> {
     /// The namespace and name of the Application that is being rendered.
     fn own_application(&self) -> (&str, &str) {
-        self.app.name.split_once('_').unwrap_or((self.argocd_namespace, &self.app.name))
+        self.app
+            .name
+            .split_once('_')
+            .unwrap_or((self.argocd_namespace, &self.app.name))
     }
 }
 
@@ -86,84 +90,138 @@ pub fn plan(documents: Vec<Document>, inputs: &Inputs<'_>) -> Result<Plan> {
     let mut objects = Objects::read(documents, inputs)?;
     let mut gates = Vec::new();
     for (position, entries) in entries(&objects, inputs)? {
-        let namespace = inputs.settings.gate_namespace.as_ref().unwrap_or(&inputs.app.namespace).clone();
+        let namespace = inputs
+            .settings
+            .gate_namespace
+            .as_ref()
+            .unwrap_or(&inputs.app.namespace)
+            .clone();
         if namespace.is_empty() {
-            let help =
-                "set the Application's destination namespace (here: --namespace), or `gateNamespace` in .wavegate.yaml";
+            let help = "set the Application's destination namespace (here: --namespace), or `gateNamespace` in .wavegate.yaml";
             return Err(Diagnostic::new("this gate has no namespace to run in")
                 .help(help)
                 .at(entries[0].location.clone()));
         }
-        gates.push(Gate { position, name: gate_name(position, &entries, inputs), namespace, entries });
+        gates.push(Gate {
+            position,
+            name: gate_name(position, &entries, inputs),
+            namespace,
+            entries,
+        });
     }
     deadlock::check(&gates, &objects, inputs)?;
     edits::apply(&mut objects, &mut gates)?;
-    Ok(Plan { objects: objects.all, gates })
+    Ok(Plan {
+        objects: objects.all,
+        gates,
+    })
 }
 
 fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, Vec<Entry>>> {
     let settings = inputs.settings;
     let mut gates = BTreeMap::<Position, Vec<Entry>>::new();
-    let mut add =
-        |position: Position, declared: &Declared, declarer: Option<usize>, options: &Options, is_requirement: bool| {
-            if declared.raw.is_none {
-                return Ok(());
-            }
-            let scope = Scope {
-                declarer: declarer.map(|index| &objects.all[index].document),
-                namespace: Some(&inputs.app.namespace)
-                    .filter(|namespace| !namespace.is_empty())
-                    .or(settings.gate_namespace.as_ref())
-                    .map(String::as_str),
-                argocd_namespace: Some(inputs.argocd_namespace),
-                definitions: &objects.definitions,
-                has_argocd_api: settings.argocd.is_some(),
-                emits_rbac: settings.service_account.is_none(),
-                is_requirement,
-            };
-            let entry = entry(declared, &declared.raw.over(options), position, &scope, settings)
-                .map_err(|error| error.at(declared.origin.location(&[])))?;
-            let entries = gates.entry(position).or_default();
-            match entries
-                .iter_mut()
-                .find(|same| same.expectation == entry.expectation && same.has_cluster_rbac == entry.has_cluster_rbac)
-            {
-                Some(same) => {
-                    (same.has_placeholder, same.stamps) =
-                        (same.has_placeholder || entry.has_placeholder, same.stamps || entry.stamps);
-                }
-                None => entries.push(entry),
-            }
-            Result::Ok(())
+    let mut add = |position: Position,
+                   declared: &Declared,
+                   declarer: Option<usize>,
+                   options: &Options,
+                   is_requirement: bool| {
+        if declared.raw.is_none {
+            return Ok(());
+        }
+        let scope = Scope {
+            declarer: declarer.map(|index| &objects.all[index].document),
+            namespace: Some(&inputs.app.namespace)
+                .filter(|namespace| !namespace.is_empty())
+                .or(settings.gate_namespace.as_ref())
+                .map(String::as_str),
+            argocd_namespace: Some(inputs.argocd_namespace),
+            definitions: &objects.definitions,
+            has_argocd_api: settings.argocd.is_some(),
+            emits_rbac: settings.service_account.is_none(),
+            is_requirement,
         };
+        let entry = entry(
+            declared,
+            &declared.raw.over(options),
+            position,
+            &scope,
+            settings,
+        )
+        .map_err(|error| error.at(declared.origin.location(&[])))?;
+        let entries = gates.entry(position).or_default();
+        match entries.iter_mut().find(|same| {
+            same.expectation == entry.expectation && same.has_cluster_rbac == entry.has_cluster_rbac
+        }) {
+            Some(same) => {
+                (same.has_placeholder, same.stamps) = (
+                    same.has_placeholder || entry.has_placeholder,
+                    same.stamps || entry.stamps,
+                );
+            }
+            None => entries.push(entry),
+        }
+        Result::Ok(())
+    };
     for gate in &settings.gates {
-        let position = Position { phase: gate.phase, wave: gate.wave.saturating_add(settings.wave_offset) };
-        gate.wait_for
-            .iter()
-            .try_for_each(|declared| add(position, declared, None, &gate.options.over(&settings.defaults), false))?;
+        let position = Position {
+            phase: gate.phase,
+            wave: gate.wave.saturating_add(settings.wave_offset),
+        };
+        gate.wait_for.iter().try_for_each(|declared| {
+            add(
+                position,
+                declared,
+                None,
+                &gate.options.over(&settings.defaults),
+                false,
+            )
+        })?;
     }
     for (index, object) in objects.all.iter().enumerate() {
-        let Some(declared) = &object.declared else { continue };
+        let Some(declared) = &object.declared else {
+            continue;
+        };
         let options = declared.options.over(&settings.defaults);
         for position in object.positions() {
-            let earlier = Position { wave: position.wave.saturating_sub(1), ..position };
-            declared.wait_for.iter().try_for_each(|one| add(position, one, Some(index), &options, false))?;
-            declared.requires.iter().try_for_each(|one| add(earlier, one, Some(index), &options, true))?;
+            let earlier = Position {
+                wave: position.wave.saturating_sub(1),
+                ..position
+            };
+            declared
+                .wait_for
+                .iter()
+                .try_for_each(|one| add(position, one, Some(index), &options, false))?;
+            declared
+                .requires
+                .iter()
+                .try_for_each(|one| add(earlier, one, Some(index), &options, true))?;
         }
     }
-    let hooks =
-        objects.users().flat_map(|(_, object)| object.positions()).filter(|position| position.phase == Phase::PreSync);
+    let first = before_all_hooks(objects, settings);
+    settings
+        .requires
+        .iter()
+        .try_for_each(|declared| add(first, declared, None, &settings.defaults, true))?;
+    Ok(gates)
+}
+
+/// Where the gate of the app's own `requires` stands.
+fn before_all_hooks(objects: &Objects, settings: &Settings) -> Position {
+    let positions = objects.users().flat_map(|(_, object)| object.positions());
+    let hooks = positions
+        .filter(|position| position.phase == Phase::PreSync)
+        .map(|hook| hook.wave);
     let free = settings
         .gates
         .iter()
-        .filter(|gate| gate.phase == Phase::PreSync)
-        .map(|gate| gate.wave.saturating_add(settings.wave_offset));
-    let before_all =
-        hooks.map(|hook| hook.wave).chain(free).map(|wave| wave.saturating_sub(2)).min().unwrap_or(i32::MAX);
-    let first =
-        Position { phase: Phase::PreSync, wave: before_all.min(REQUIREMENT_WAVE.saturating_add(settings.wave_offset)) };
-    settings.requires.iter().try_for_each(|declared| add(first, declared, None, &settings.defaults, true))?;
-    Ok(gates)
+        .filter(|gate| gate.phase == Phase::PreSync);
+    let free = free.map(|gate| gate.wave.saturating_add(settings.wave_offset));
+    let before_them = hooks.chain(free).map(|wave| wave.saturating_sub(2));
+    let usual = REQUIREMENT_WAVE.saturating_add(settings.wave_offset);
+    Position {
+        phase: Phase::PreSync,
+        wave: before_them.fold(usual, i32::min),
+    }
 }
 
 fn entry(
@@ -177,11 +235,16 @@ fn entry(
     let expectation = resolve(declared, &options, scope)?;
     let has_placeholder = Flag::is_set(options.placeholder);
     if has_placeholder && expectation.policy.on_timeout == OnTimeout::Continue {
-        return Err(Diagnostic::new("a placeholder would keep holding the wave after `onTimeout: continue`")
-            .help("remove one of the two"));
+        return Err(Diagnostic::new(
+            "a placeholder would keep holding the wave after `onTimeout: continue`",
+        )
+        .help("remove one of the two"));
     }
     if has_placeholder && position.phase != Phase::Sync {
-        let error = Diagnostic::new(format!("a placeholder cannot stand in the {} phase", position.phase));
+        let error = Diagnostic::new(format!(
+            "a placeholder cannot stand in the {} phase",
+            position.phase
+        ));
         return Err(error.help("set `placeholder: false` on this expectation"));
     }
     Ok(Entry {
@@ -197,10 +260,17 @@ fn entry(
 /// Stable across commits, so that a new sync replaces what the last one left.
 fn gate_name(position: Position, entries: &[Entry], inputs: &Inputs<'_>) -> String {
     let identity = |target: &Target| {
-        serde_json::json!([target.kind.pair(), target.namespace, target.name, target.selector]).to_string()
+        serde_json::json!([
+            [target.kind.group, target.kind.kind],
+            target.namespace,
+            target.name,
+            target.selector
+        ])
+        .to_string()
     };
-    let looked_at =
-        entries.iter().flat_map(|entry| std::iter::once(&entry.expectation.target).chain(&entry.expectation.owner));
+    let looked_at = entries.iter().flat_map(|entry| {
+        std::iter::once(&entry.expectation.target).chain(&entry.expectation.owner)
+    });
     let identities: std::collections::BTreeSet<_> = looked_at.map(identity).collect();
     let phase = match position.phase {
         Phase::PreSync => "pre",
@@ -214,8 +284,14 @@ fn gate_name(position: Position, entries: &[Entry], inputs: &Inputs<'_>) -> Stri
 /// `wavegate-APP-WHAT-HASH`, with room for a suffix within 63 characters.
 pub fn object_name(what: &str, identity: &Value, inputs: &Inputs<'_>) -> String {
     let app = inputs.app;
-    let hash =
-        short_hash(&serde_json::json!([app.name, app.namespace, app.path, inputs.settings.name, what, identity]));
+    let hash = short_hash(&serde_json::json!([
+        app.name,
+        app.namespace,
+        app.path,
+        inputs.settings.name,
+        what,
+        identity
+    ]));
     let slug: String = app
         .bare_name()
         .to_lowercase()
@@ -224,5 +300,12 @@ pub fn object_name(what: &str, identity: &Value, inputs: &Inputs<'_>) -> String 
         .take(24)
         .collect();
     let parts = [slug.trim_matches('-'), what, &hash];
-    format!("{NAME_PREFIX}{}", parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-"))
+    format!(
+        "{NAME_PREFIX}{}",
+        parts
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join("-")
+    )
 }

@@ -10,6 +10,7 @@ use crate::render::Rendered;
 use crate::render::emit::Grant;
 use crate::render::plan::{Position, Warning, is_generated};
 use crate::spec::Policy;
+use crate::spec::kinds::GroupKind;
 use crate::util::json;
 
 #[derive(Serialize)]
@@ -54,12 +55,12 @@ struct Wait {
 #[serde(rename_all = "camelCase")]
 struct Project {
     destinations: BTreeSet<String>,
-    namespace_resource_whitelist: BTreeSet<GroupKind>,
-    cluster_resource_whitelist: BTreeSet<GroupKind>,
+    namespace_resource_whitelist: BTreeSet<AllowedKind>,
+    cluster_resource_whitelist: BTreeSet<AllowedKind>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-struct GroupKind {
+struct AllowedKind {
     group: String,
     kind: String,
 }
@@ -67,11 +68,24 @@ struct GroupKind {
 impl Preview {
     pub fn new(rendered: &Rendered, warnings: Vec<Warning>) -> Self {
         let mut waves = BTreeMap::<Position, Wave>::new();
-        let empty = |position: &Position| Wave { position: *position, objects: Vec::new(), gate: None };
-        for object in rendered.plan.objects.iter().filter(|object| !is_generated(&object.document)) {
-            object
-                .positions()
-                .for_each(|position| waves.entry(position).or_insert_with_key(empty).objects.push(object.subject()));
+        let empty = |position: &Position| Wave {
+            position: *position,
+            objects: Vec::new(),
+            gate: None,
+        };
+        for object in rendered
+            .plan
+            .objects
+            .iter()
+            .filter(|object| !is_generated(&object.document))
+        {
+            object.positions().for_each(|position| {
+                waves
+                    .entry(position)
+                    .or_insert_with_key(empty)
+                    .objects
+                    .push(object.subject());
+            });
         }
         for (gate, emitted) in rendered.plan.gates.iter().zip(&rendered.emitted) {
             let waits_for = gate.entries.iter().map(|entry| Wait {
@@ -89,13 +103,22 @@ impl Preview {
             waves.entry(gate.position).or_insert_with_key(empty).gate = Some(shown);
         }
         let mut project = Project::default();
-        for object in rendered.emitted.iter().flat_map(|emitted| &emitted.objects).chain(&rendered.anchor) {
-            let (group, kind) = json::group_and_kind(object);
-            let kind = GroupKind { group: group.into(), kind: kind.into() };
+        for object in rendered
+            .emitted
+            .iter()
+            .flat_map(|emitted| &emitted.objects)
+            .chain(&rendered.anchor)
+        {
+            let GroupKind { group, kind } = GroupKind::of(object);
+            let kind = AllowedKind {
+                group: group.into(),
+                kind: kind.into(),
+            };
             match json::namespace(object) {
                 "" => project.cluster_resource_whitelist.insert(kind),
                 namespace => {
-                    project.destinations.insert(namespace.into()) | project.namespace_resource_whitelist.insert(kind)
+                    project.destinations.insert(namespace.into())
+                        | project.namespace_resource_whitelist.insert(kind)
                 }
             };
         }

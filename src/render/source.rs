@@ -37,9 +37,16 @@ pub fn render(
     asked: &Native,
     fallback: &Native,
 ) -> Result<Vec<Document>> {
-    let request = Request { tree: Tree::open(dir, &app.path)?, app, argocd_cm };
-    let is_enabled =
-        |tool: &str| argocd_cm.get(&format!("{tool}.enable")).is_none_or(|flag| flag.is_empty() || flag == "true");
+    let request = Request {
+        tree: Tree::open(dir, &app.path)?,
+        app,
+        argocd_cm,
+    };
+    let is_enabled = |tool: &str| {
+        argocd_cm
+            .get(&format!("{tool}.enable"))
+            .is_none_or(|flag| flag.is_empty() || flag == "true")
+    };
     let kind = match asked.names()[..] {
         [] => detect(&request.tree, is_enabled)?,
         [name] if is_enabled(name) => name,
@@ -51,23 +58,51 @@ pub fn render(
         }
     };
     match kind {
-        "helm" => helm::render(&request, &asked.helm.clone().or(fallback.helm.clone()).unwrap_or_default()),
-        "kustomize" => {
-            kustomize::render(&request, &asked.kustomize.clone().or(fallback.kustomize.clone()).unwrap_or_default())
-        }
-        _ => directory::render(&request, &asked.directory.clone().or(fallback.directory.clone()).unwrap_or_default()),
+        "helm" => helm::render(
+            &request,
+            &asked
+                .helm
+                .clone()
+                .or(fallback.helm.clone())
+                .unwrap_or_default(),
+        ),
+        "kustomize" => kustomize::render(
+            &request,
+            &asked
+                .kustomize
+                .clone()
+                .or(fallback.kustomize.clone())
+                .unwrap_or_default(),
+        ),
+        _ => directory::render(
+            &request,
+            &asked
+                .directory
+                .clone()
+                .or(fallback.directory.clone())
+                .unwrap_or_default(),
+        ),
     }
 }
 
 /// The last match in file-name order wins, so a kustomization beats a chart.
 fn detect(tree: &Tree, is_enabled: impl Fn(&str) -> bool) -> Result<&'static str> {
     let entries = tree.entries(&tree.dir)?;
-    let mut names = entries.iter().filter(|path| !path.is_dir()).filter_map(|path| path.file_name()?.to_str());
+    let mut names = entries
+        .iter()
+        .filter(|path| !path.is_dir())
+        .filter_map(|path| path.file_name()?.to_str());
     let found = names.rfind(|name| {
         (name.ends_with("Chart.yaml") && is_enabled("helm"))
             || (kustomize::FILES.contains(name) && is_enabled("kustomize"))
     });
-    Ok(found.map_or("directory", |name| if name.ends_with("Chart.yaml") { "helm" } else { "kustomize" }))
+    Ok(found.map_or("directory", |name| {
+        if name.ends_with("Chart.yaml") {
+            "helm"
+        } else {
+            "kustomize"
+        }
+    }))
 }
 
 /// For what only Argo CD's own renderer can do.

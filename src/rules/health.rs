@@ -12,7 +12,7 @@ mod workloads;
 use std::fmt;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use conditions::{Condition, condition, conditions};
@@ -20,15 +20,17 @@ pub use freshness::{Freshness, freshness, last_spec_write, may_predate_spec};
 pub use pod::problem as pod_problem;
 
 use crate::spec::Scripts;
-use crate::util::json;
+use crate::spec::kinds::GroupKind;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     Healthy,
     Progressing,
     Suspended,
     Missing,
     Degraded,
+    #[default]
+    #[serde(other)]
     Unknown,
 }
 
@@ -74,7 +76,13 @@ pub struct Health {
 
 impl Health {
     pub fn new(status: Status, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), basis: Basis::Rule, is_final: false, is_timed: false }
+        Self {
+            status,
+            message: message.into(),
+            basis: Basis::Rule,
+            is_final: false,
+            is_timed: false,
+        }
     }
 
     fn resting_on(self, basis: Basis) -> Self {
@@ -82,7 +90,10 @@ impl Health {
     }
 
     fn finally(self) -> Self {
-        Self { is_final: true, ..self }
+        Self {
+            is_final: true,
+            ..self
+        }
     }
 }
 
@@ -94,20 +105,30 @@ pub struct Checks {
 
 impl Checks {
     pub fn new(scripts: Scripts) -> Self {
-        Self { scripts, lua: lua::Runner::default() }
+        Self {
+            scripts,
+            lua: lua::Runner::default(),
+        }
     }
 
     /// Argo CD's own verdict, or the generic rule's where it has none.
     pub fn judge(&mut self, object: &Value, now: Timestamp) -> Health {
         if !object["metadata"]["deletionTimestamp"].is_null() {
-            return Health::new(Status::Progressing, "Pending deletion").resting_on(Basis::Deleting);
+            return Health::new(Status::Progressing, "Pending deletion")
+                .resting_on(Basis::Deleting);
         }
-        let (group, kind) = json::group_and_kind(object);
+        let GroupKind { group, kind } = GroupKind::of(object);
         if let Some(script) = self.scripts.user_script(group, kind) {
-            return self.lua.run(script, object, now).resting_on(Basis::UserScript);
+            return self
+                .lua
+                .run(script, object, now)
+                .resting_on(Basis::UserScript);
         }
         if let Some(script) = self.scripts.bundled_script(group, kind) {
-            return self.lua.run(script, object, now).resting_on(Basis::BundledScript);
+            return self
+                .lua
+                .run(script, object, now)
+                .resting_on(Basis::BundledScript);
         }
         Self::judge_without_scripts(object)
     }
@@ -128,7 +149,9 @@ impl Checks {
             (stale @ Freshness::Stale { .. }, basis) => {
                 Health::new(Status::Progressing, stale.to_string()).resting_on(basis)
             }
-            (_, Basis::Rule) if health.status == Status::Healthy => workloads::doubt(object).unwrap_or(health),
+            (_, Basis::Rule) if health.status == Status::Healthy => {
+                workloads::doubt(object).unwrap_or(health)
+            }
             _ => health,
         }
     }

@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-pub use object::{Bucket, CachedObject};
+pub use object::{Body, Bucket, CachedObject};
 pub use table::{Group, Table};
 
 use crate::rules::{Blocker, Severity, WatchSpec};
+use crate::spec::kinds::GroupKind;
 
-/// What a reader reports about one need.
+/// What a reader reports about one watch.
 #[derive(Debug, Clone)]
 pub enum Change {
     /// The kinds that discovery found for it; none if it is not served.
@@ -42,7 +43,11 @@ pub struct ReadError {
 
 impl ReadError {
     fn blocker(&self, watch_spec: &WatchSpec) -> Blocker {
-        Blocker::new(watch_spec.to_string(), self.severity, format!("cannot be read: {}", self.message))
+        Blocker::new(
+            watch_spec.to_string(),
+            self.severity,
+            format!("cannot be read: {}", self.message),
+        )
     }
 }
 
@@ -54,8 +59,9 @@ pub enum WatchState {
     Lost(ReadError),
 }
 
-/// One need, and the objects that answer it.
+/// One watch, and the objects that answer it.
 #[derive(Debug)]
+#[expect(clippy::struct_field_names, reason = "`spec` alone is the gate's")]
 pub struct Watch {
     pub watch_spec: WatchSpec,
     pub discovery: WatchState,
@@ -65,7 +71,11 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(watch_spec: WatchSpec) -> Self {
-        Self { watch_spec, discovery: WatchState::Loading, tables: BTreeMap::new() }
+        Self {
+            watch_spec,
+            discovery: WatchState::Loading,
+            tables: BTreeMap::new(),
+        }
     }
 
     pub fn serve(&mut self, kinds: &[String]) {
@@ -78,12 +88,15 @@ impl Watch {
 
     /// Why its content cannot be relied on.
     pub fn read_blocker(&self) -> Option<Blocker> {
-        let states = std::iter::once(&self.discovery).chain(self.tables.values().map(|table| &table.state));
+        let states =
+            std::iter::once(&self.discovery).chain(self.tables.values().map(|table| &table.state));
         let blockers = states.filter_map(|state| match state {
             WatchState::Live => None,
-            WatchState::Loading => {
-                Some(Blocker::new(self.watch_spec.to_string(), Severity::Loading, "has not been read yet"))
-            }
+            WatchState::Loading => Some(Blocker::new(
+                self.watch_spec.to_string(),
+                Severity::Loading,
+                "has not been read yet",
+            )),
             WatchState::Lost(error) => Some(error.blocker(&self.watch_spec)),
         });
         blockers.min_by_key(|blocker| std::cmp::Reverse(blocker.severity))
@@ -104,23 +117,31 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     fn live(self) -> impl Iterator<Item = (&'a WatchSpec, &'a str, &'a Table)> {
         let watches = self.related.iter().map(move |index| &self.watches[*index]);
-        let tables = watches
-            .flat_map(|watch| watch.tables.iter().map(|(kind, table)| (&watch.watch_spec, kind.as_str(), table)));
+        let tables = watches.flat_map(|watch| {
+            watch
+                .tables
+                .iter()
+                .map(|(kind, table)| (&watch.watch_spec, kind.as_str(), table))
+        });
         tables.filter(|(_, _, table)| table.state == WatchState::Live)
     }
 
     /// `None` if that kind is not watched, or cannot be seen just now.
-    pub fn table(self, (group, kind): (&str, &str)) -> Option<&'a Table> {
+    pub fn table(self, GroupKind { group, kind }: GroupKind<'_>) -> Option<&'a Table> {
         self.live()
             .find(|(watch_spec, served, _)| watch_spec.group == group && *served == kind)
             .map(|(_, _, table)| table)
     }
 
-    pub fn get(self, kind: (&str, &str), namespace: &str, name: &str) -> Option<&'a CachedObject> {
+    pub fn get(self, kind: GroupKind<'_>, namespace: &str, name: &str) -> Option<&'a CachedObject> {
         self.table(kind)?.get(namespace, name)
     }
 
-    pub fn all(self, kind: (&str, &str), namespace: &'a str) -> impl Iterator<Item = &'a CachedObject> + use<'a> {
+    pub fn all(
+        self,
+        kind: GroupKind<'_>,
+        namespace: &'a str,
+    ) -> impl Iterator<Item = &'a CachedObject> + use<'a> {
         self.table(kind)
             .into_iter()
             .flat_map(|table| table.all().iter())
@@ -129,6 +150,7 @@ impl<'a> View<'a> {
 
     /// What `owner` owns, one group for each kind.
     pub fn owned_by(self, owner: &'a CachedObject) -> impl Iterator<Item = &'a Group> {
-        self.live().filter_map(|(_, _, table)| table.owned_by(&owner.uid))
+        self.live()
+            .filter_map(|(_, _, table)| table.owned_by(&owner.uid))
     }
 }

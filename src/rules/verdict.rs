@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::spec::GoDuration;
+use crate::util::credentials;
 
 /// Blockers past this many are only counted, so that a verdict's cost does not grow with the cluster.
 const LISTED: usize = 10;
@@ -48,19 +49,31 @@ pub struct Blocker {
 
 impl Blocker {
     pub fn new(subject: impl Into<String>, severity: Severity, message: impl AsRef<str>) -> Self {
-        let mut message = message.as_ref().split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut message = credentials::redact(message.as_ref())
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         message.retain(|character| !character.is_control());
         if message.len() > LONGEST_MESSAGE {
             message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
             message.push_str("...");
         }
-        Self { subject: subject.into(), severity, message, status_time: None, refresh: None }
+        Self {
+            subject: subject.into(),
+            severity,
+            message,
+            status_time: None,
+            refresh: None,
+        }
     }
 
     /// With the age of its status, which is kept out of `message` so that time alone changes no blocker.
     pub fn describe(&self, now: Timestamp) -> String {
         match self.status_time {
-            Some(time) => format!("{self} (its status is {} old)", GoDuration::between(time, now)),
+            Some(time) => format!(
+                "{self} (its status is {} old)",
+                GoDuration::between(time, now)
+            ),
             None => self.to_string(),
         }
     }
@@ -72,7 +85,9 @@ impl fmt::Display for Blocker {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+/// It has no `Default` and cannot be collected, so that every pass is written as one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
 pub struct Verdict {
     /// The gravest first.
     pub blockers: Vec<Blocker>,
@@ -90,11 +105,20 @@ impl Verdict {
     pub const LISTED: usize = LISTED;
 
     pub fn pass() -> Self {
-        Self::default()
+        Self {
+            blockers: Vec::new(),
+            unlisted: 0,
+            notices: Vec::new(),
+            recheck: None,
+            lacks_children: false,
+        }
     }
 
     pub fn notice(notice: impl Into<String>) -> Self {
-        Self { notices: vec![notice.into()], ..Self::default() }
+        Self {
+            notices: vec![notice.into()],
+            ..Self::pass()
+        }
     }
 
     pub fn block(subject: impl Into<String>, severity: Severity, message: impl AsRef<str>) -> Self {
@@ -109,21 +133,29 @@ impl Verdict {
         self.blockers.is_empty()
     }
 
-    #[must_use]
     pub fn rechecked(self, time: Timestamp) -> Self {
-        self.and(Self { recheck: Some(time), ..Self::default() })
+        self.and(Self {
+            recheck: Some(time),
+            ..Self::pass()
+        })
     }
 
-    #[must_use]
     pub fn and(mut self, other: Self) -> Self {
         self.add(other);
         self
     }
 
+    /// With no others it stays as it is. Whether none is enough is for the caller to say.
+    pub fn and_all(self, others: impl IntoIterator<Item = Self>) -> Self {
+        others.into_iter().fold(self, Self::and)
+    }
+
     pub fn add(&mut self, other: Self) {
         for blocker in other.blockers {
             if !self.blockers.contains(&blocker) {
-                let after = self.blockers.partition_point(|listed| listed.severity >= blocker.severity);
+                let after = self
+                    .blockers
+                    .partition_point(|listed| listed.severity >= blocker.severity);
                 self.blockers.insert(after, blocker);
             }
         }
@@ -138,12 +170,9 @@ impl Verdict {
 
 impl From<Blocker> for Verdict {
     fn from(blocker: Blocker) -> Self {
-        Self { blockers: vec![blocker], ..Self::default() }
-    }
-}
-
-impl FromIterator<Self> for Verdict {
-    fn from_iter<I: IntoIterator<Item = Self>>(verdicts: I) -> Self {
-        verdicts.into_iter().fold(Self::pass(), Self::and)
+        Self {
+            blockers: vec![blocker],
+            ..Self::pass()
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::spec::kinds::{APPLICATION, APPLICATION_SET, GroupKind};
 use crate::spec::{Kind, Selector, Target};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,21 +27,31 @@ impl WatchSpec {
             group: kind.group.clone(),
             kind: Some(kind.kind.clone()),
             plural: kind.plural.clone(),
-            namespace: namespace.filter(|_| !kind.is_cluster_scoped()).map(str::to_owned),
+            namespace: namespace
+                .filter(|_| !kind.is_cluster_scoped())
+                .map(str::to_owned),
             ..Self::default()
         }
     }
 
-    pub fn of((group, kind): (&str, &str), namespace: Option<&str>) -> Self {
+    pub fn of(GroupKind { group, kind }: GroupKind<'_>, namespace: Option<&str>) -> Self {
         Self::new(&Kind::new(group, kind), namespace)
     }
 
     #[must_use]
     pub fn optional(self) -> Self {
-        Self { is_optional: true, ..self }
+        Self {
+            is_optional: true,
+            ..self
+        }
     }
 
-    pub fn is(&self, (group, kind): (&str, &str)) -> bool {
+    /// Whether it is for Applications or ApplicationSets.
+    pub fn is_for_argocd_apps(&self) -> bool {
+        self.is(APPLICATION) || self.is(APPLICATION_SET)
+    }
+
+    pub fn is(&self, GroupKind { group, kind }: GroupKind<'_>) -> bool {
         self.group == group && self.kind.as_deref() == Some(kind)
     }
 }
@@ -57,9 +68,24 @@ impl From<&Target> for WatchSpec {
 
 impl fmt::Display for WatchSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind =
-            Kind { group: self.group.clone(), kind: self.kind.clone().unwrap_or_else(|| "*".into()), plural: None };
-        let Self { namespace, name, selector, .. } = self.clone();
-        Target { kind, namespace, name, selector, ..Target::default() }.fmt(f)
+        let kind = Kind {
+            group: self.group.clone(),
+            kind: self.kind.clone().unwrap_or_else(|| "*".into()),
+            plural: None,
+        };
+        let Self {
+            namespace,
+            name,
+            selector,
+            ..
+        } = self.clone();
+        Target {
+            kind,
+            namespace,
+            name,
+            selector,
+            ..Target::default()
+        }
+        .fmt(f)
     }
 }

@@ -1,5 +1,6 @@
 //! Lengths of time, as users write them.
 
+use crate::util::diagnostic::Invalid;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
@@ -29,19 +30,32 @@ impl GoDuration {
 }
 
 impl FromStr for GoDuration {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let go_duration = || {
             // The parser takes empty text for zero, and panics on a number that overflows it.
-            let is_modest =
-                !text.is_empty() && text.split(|c: char| !c.is_ascii_digit()).all(|digits| digits.len() < 13);
-            let parsed = is_modest.then(|| text.parse::<kube::core::Duration>().ok()).flatten()?;
+            let is_modest = !text.is_empty()
+                && text
+                    .split(|c: char| !c.is_ascii_digit())
+                    .all(|digits| digits.len() < 13);
+            let parsed = is_modest
+                .then(|| text.parse::<kube::core::Duration>().ok())
+                .flatten()?;
             (!parsed.is_negative()).then(|| Duration::from(parsed))
         };
-        let length =
-            text.parse().ok().map(Duration::from_secs).or_else(go_duration).filter(|length| *length <= LONGEST);
-        length.map(Self).ok_or_else(|| format!("`{text}` is no length of time; write it like `90s`, `1h30m` or `600`"))
+        let length = text
+            .parse()
+            .ok()
+            .map(Duration::from_secs)
+            .or_else(go_duration)
+            .filter(|length| *length <= LONGEST);
+        length.map(Self).ok_or_else(|| {
+            Invalid::new(
+                format!("`{text}` is no length of time"),
+                "write it like `90s`, `1h30m` or `600`",
+            )
+        })
     }
 }
 
@@ -57,7 +71,10 @@ impl fmt::Display for GoDuration {
         if parts.iter().all(|(count, _)| *count == 0) {
             return f.write_str("0s");
         }
-        parts.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, unit)| write!(f, "{count}{unit}"))
+        parts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .try_for_each(|(count, unit)| write!(f, "{count}{unit}"))
     }
 }
 
@@ -77,12 +94,18 @@ impl Timeout {
 }
 
 impl FromStr for Timeout {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         match text {
             "never" => Ok(Self::Never),
-            _ => text.parse().map(Self::After).map_err(|error| format!("{error}, or `never`")),
+            _ => text
+                .parse()
+                .map(Self::After)
+                .map_err(|error: Invalid| Invalid {
+                    help: format!("{}, or `never`", error.help),
+                    ..error
+                }),
         }
     }
 }
@@ -104,12 +127,25 @@ mod tests {
 
     #[test]
     fn takes_go_durations_seconds_and_never() {
-        for (text, shown) in
-            [("1800", "30m"), ("1.5h", "1h30m"), ("0", "0s"), ("1500ms", "1s500ms"), ("never", "never")]
-        {
+        for (text, shown) in [
+            ("1800", "30m"),
+            ("1.5h", "1h30m"),
+            ("0", "0s"),
+            ("1500ms", "1s500ms"),
+            ("never", "never"),
+        ] {
             assert_eq!(text.parse::<Timeout>().unwrap().to_string(), shown);
         }
-        for text in ["", "-1", "-5m", "5 minutes", "1d", "99999999999999999999999h", "999999999999h", "1e30s"] {
+        for text in [
+            "",
+            "-1",
+            "-5m",
+            "5 minutes",
+            "1d",
+            "99999999999999999999999h",
+            "999999999999h",
+            "1e30s",
+        ] {
             assert!(text.parse::<Timeout>().is_err(), "{text}");
         }
     }

@@ -7,14 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{GoDuration, ResourcePattern, Selector, Timeout};
-use crate::spec::kinds::{self, Scope};
+use crate::spec::kinds;
+use crate::spec::kinds::{GroupKind, MUTATING_WEBHOOKS, SERVICE, VALIDATING_WEBHOOKS};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[expect(clippy::struct_field_names, reason = "these are Kubernetes' own words")]
 pub struct Kind {
     #[serde(skip_serializing_if = "is_default")]
@@ -26,30 +27,20 @@ pub struct Kind {
 }
 
 impl Kind {
-    /// Takes the proper name and the plural from our table, where it has them.
-    pub fn new(group: &str, spelling: &str) -> Self {
-        let known = kinds::find(Some(group), spelling);
-        let kind = known.map_or(spelling, |known| known.kind).to_owned();
-        Self { group: group.to_owned(), kind, plural: known.map(|known| known.plural.to_owned()) }
-    }
-
-    pub fn pair(&self) -> (&str, &str) {
-        (&self.group, &self.kind)
-    }
-
-    pub fn is_cluster_scoped(&self) -> bool {
-        kinds::find(Some(&self.group), &self.kind).is_some_and(|known| known.scope == Scope::Cluster)
+    pub fn group_kind(&self) -> GroupKind<'_> {
+        GroupKind::new(&self.group, &self.kind)
     }
 
     /// Whether this is a spelling of the kind that an object states.
-    pub fn names(&self, group: &str, kind: &str) -> bool {
-        self.group == group && self.kind.eq_ignore_ascii_case(kind)
+    pub fn names(&self, stated: GroupKind<'_>) -> bool {
+        self.group == stated.group && self.kind.eq_ignore_ascii_case(stated.kind)
     }
 }
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let needs_no_group = kinds::find(None, &self.kind).is_some_and(|known| known.group == self.group);
+        let needs_no_group =
+            kinds::find_common(&self.kind).is_some_and(|known| known.group == self.group);
         if needs_no_group || self.group.is_empty() {
             f.write_str(&self.kind)
         } else {
@@ -59,7 +50,7 @@ impl fmt::Display for Kind {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Target {
     #[serde(flatten)]
     pub kind: Kind,
@@ -84,7 +75,9 @@ impl fmt::Display for Target {
             (Some(namespace), None) => write!(f, " in {namespace}")?,
             (None, None) => {}
         }
-        self.selector.iter().try_for_each(|selector| write!(f, " with {selector}"))
+        self.selector
+            .iter()
+            .try_for_each(|selector| write!(f, " with {selector}"))
     }
 }
 
@@ -104,12 +97,32 @@ pub enum Until {
 
 impl Until {
     pub fn is_for_applications(&self) -> bool {
-        matches!(self, Self::Synced | Self::Idle | Self::Suspended | Self::Degraded | Self::Hydrated)
+        match self {
+            Self::Synced | Self::Idle | Self::Suspended | Self::Degraded | Self::Hydrated => true,
+            Self::Healthy
+            | Self::Exists
+            | Self::Deleted
+            | Self::Condition { .. }
+            | Self::Serving => false,
+        }
+    }
+
+    /// Whether objects of this kind have such a state.
+    pub fn applies_to(&self, kind: GroupKind<'_>) -> bool {
+        match self {
+            Self::Healthy | Self::Exists | Self::Deleted | Self::Condition { .. } => true,
+            Self::Serving => {
+                kind == SERVICE || kind == VALIDATING_WEBHOOKS || kind == MUTATING_WEBHOOKS
+            }
+            Self::Synced | Self::Idle | Self::Suspended | Self::Degraded | Self::Hydrated => {
+                kind.is_argocd_app()
+            }
+        }
     }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Children {
     #[serde(skip_serializing_if = "is_default")]
     pub kinds: Vec<Kind>,
@@ -125,7 +138,9 @@ pub struct Children {
     pub appear_within: Option<GoDuration>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
 #[serde(rename_all = "camelCase")]
 pub enum OnTimeout {
     #[default]
@@ -133,7 +148,9 @@ pub enum OnTimeout {
     Continue,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
 #[serde(rename_all = "camelCase")]
 pub enum OnSyncWindow {
     #[default]
@@ -143,7 +160,7 @@ pub enum OnSyncWindow {
 
 /// Always written in full, so that a stored gate does not change when a default does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Policy {
     pub timeout: Timeout,
     pub on_timeout: OnTimeout,
@@ -165,7 +182,7 @@ impl Default for Policy {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Expectation {
     pub target: Target,
     /// Only what this object owns matches.
@@ -200,6 +217,15 @@ impl Expectation {
     pub fn awaits(&self, until: &Until) -> bool {
         self.until.contains(until)
     }
+
+    /// Whether it asks for something, and only for states that its kind can have.
+    pub fn can_be_checked(&self) -> bool {
+        let asks = !self.until.is_empty() || self.ready.is_some() || self.children.is_some();
+        asks && self
+            .until
+            .iter()
+            .all(|until| until.applies_to(self.target.kind.group_kind()))
+    }
 }
 
 impl fmt::Display for Expectation {
@@ -209,14 +235,39 @@ impl fmt::Display for Expectation {
         }
         self.target.fmt(f)?;
         self.owner.iter().try_for_each(|owner| {
-            write!(f, " owned by {}/{}", owner.kind.kind, owner.name.as_deref().unwrap_or_default())
+            write!(
+                f,
+                " owned by {}/{}",
+                owner.kind.kind,
+                owner.name.as_deref().unwrap_or_default()
+            )
         })?;
-        let until = self.until.iter().filter(|_| self.until != [Until::Healthy]).map(ToString::to_string);
+        let until = self
+            .until
+            .iter()
+            .filter(|_| self.until != [Until::Healthy])
+            .map(ToString::to_string);
         let details: Vec<_> = until
-            .chain(self.ready.iter().map(|ready| ready.split_whitespace().collect::<Vec<_>>().join(" ")))
-            .chain(self.min_version.iter().map(|version| format!("version {version} or later")))
-            .chain(self.min_count.iter().map(|count| format!("at least {count}")))
+            .chain(
+                self.ready
+                    .iter()
+                    .map(|ready| ready.split_whitespace().collect::<Vec<_>>().join(" ")),
+            )
+            .chain(
+                self.min_version
+                    .iter()
+                    .map(|version| format!("version {version} or later")),
+            )
+            .chain(
+                self.min_count
+                    .iter()
+                    .map(|count| format!("at least {count}")),
+            )
             .collect();
-        if details.is_empty() { Ok(()) } else { write!(f, " ({})", details.join(", ")) }
+        if details.is_empty() {
+            Ok(())
+        } else {
+            write!(f, " ({})", details.join(", "))
+        }
     }
 }

@@ -2,14 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Expectation, Selector};
-use crate::spec::Scripts;
+use super::{Expectation, Scripts, Selector, Source};
+use crate::spec::kinds::{DEPLOYMENT, GroupKind, JOB};
+use crate::util::diagnostic::Invalid;
+use serde_json::{Map, Value};
 
 /// Raised whenever an older gate would misread a newer spec, so that it refuses rather than opens early.
 const VERSION: u32 = 1;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Spec {
     /// Of the Job, and of its placeholder. Empty on the command line.
     pub name: String,
@@ -30,26 +32,43 @@ pub struct Spec {
 
 /// Applications are read through Argo CD's API, with the token and CA that are mounted in the pod.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct ArgoApi {
     pub server: String,
 }
 
-/// The commit that the gated app is syncing.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Source {
-    pub repository: String,
-    pub branch: String,
-    pub revision: String,
-}
-
 /// A project whose sync windows also apply to the projects that its selector matches.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct GlobalProject {
     pub name: String,
     pub selector: Option<Selector>,
 }
 
-#[derive(Serialize, Deserialize)]
+/// The two workloads that run a spec.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum GateKind {
+    Job,
+    Placeholder,
+}
+
+impl GateKind {
+    pub fn kind(self) -> GroupKind<'static> {
+        match self {
+            Self::Job => JOB,
+            Self::Placeholder => DEPLOYMENT,
+        }
+    }
+
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::Job => "jobs",
+            Self::Placeholder => "deployments",
+        }
+    }
+}
+
+#[derive(Serialize)]
 struct Versioned<T> {
     version: u32,
     #[serde(flatten)]
@@ -57,22 +76,67 @@ struct Versioned<T> {
 }
 
 impl Spec {
-    /// JSON without a `$`, so that Kubernetes finds no `$(VAR)` to expand.
-    pub fn encode(&self) -> String {
-        let json = serde_json::to_string(&Versioned { version: VERSION, spec: self });
-        json.expect("a spec has only text keys").replace('$', "\\u0024")
+    /// Whether it came from a render, and not from the command line.
+    pub fn is_rendered(&self) -> bool {
+        !self.name.is_empty()
     }
 
-    pub fn decode(text: &str) -> Result<Self, String> {
-        let unreadable = |error| format!("the gate's spec cannot be read: {error}");
-        let Versioned { version, .. } = serde_json::from_str::<Versioned<()>>(text).map_err(unreadable)?;
-        if version > VERSION {
-            return Err(format!(
-                "the gate's spec has version {version}, and this image reads up to {VERSION}; use the sidecar's image"
-            ));
+    /// JSON without a `$`, so that Kubernetes finds no `$(VAR)` to expand.
+    pub fn encode(&self) -> String {
+        let json = serde_json::to_string(&Versioned {
+            version: VERSION,
+            spec: self,
+        });
+        json.expect("a spec has only text keys")
+            .replace('$', "\\u0024")
+    }
+
+    /// Refuses whatever it does not understand: a field that was ignored could be the one that keeps the gate shut.
+    pub fn decode(text: &str) -> Result<Self, Invalid> {
+        let refuse = |message: String| Invalid::new(message, "use the sidecar's image");
+        let unreadable = |error: serde_json::Error| {
+            let error = error.to_string();
+            refuse(format!(
+                "the gate's spec cannot be read: {}",
+                error.lines().next().unwrap_or_default()
+            ))
+        };
+        let mut fields: Map<String, Value> = serde_json::from_str(text).map_err(unreadable)?;
+        let version = fields.remove("version").unwrap_or_default();
+        if !version
+            .as_u64()
+            .is_some_and(|version| (1..=VERSION.into()).contains(&version))
+        {
+            return Err(refuse(format!(
+                "the gate's spec has version {version}, and this image reads up to {VERSION}"
+            )));
         }
-        let spec = serde_json::from_str::<Self>(text).map_err(unreadable)?;
-        if spec.expectations.is_empty() { Err("the gate's spec holds no expectation".into()) } else { Ok(spec) }
+        let spec: Self = serde_json::from_value(fields.into()).map_err(unreadable)?;
+        spec.check().map(|()| spec)
+    }
+
+    /// A gate with nothing to check would open at once.
+    pub fn check(&self) -> Result<(), Invalid> {
+        let refuse = |message: String| {
+            Err(Invalid::new(
+                message,
+                "render it again with `wavegate render`",
+            ))
+        };
+        if self.expectations.is_empty() {
+            return refuse("the gate's spec holds no expectation".into());
+        }
+        match self
+            .expectations
+            .iter()
+            .find(|expectation| !expectation.can_be_checked())
+        {
+            Some(idle) => refuse(format!(
+                "the gate's spec gives nothing that can be checked on {}",
+                idle.target
+            )),
+            None => Ok(()),
+        }
     }
 }
 
@@ -91,8 +155,71 @@ mod tests {
     }
 
     #[test]
+    fn a_field_that_is_not_understood_is_refused_at_every_level() {
+        let stored: Value = serde_json::from_str(&fixture("stored/spec-v1.json")).unwrap();
+        for path in [
+            "",
+            "/argocd",
+            "/source",
+            "/globalProjects/0",
+            "/scripts",
+            "/scripts/user/example.com~1Widget",
+            "/expectations/0",
+            "/expectations/0/target",
+            "/expectations/0/policy",
+            "/expectations/0/children",
+            "/expectations/0/children/kinds/0",
+            "/expectations/1/owner",
+        ] {
+            let mut newer = stored.clone();
+            newer.pointer_mut(path).unwrap()["novel"] = true.into();
+            assert!(
+                Spec::decode(&newer.to_string())
+                    .unwrap_err()
+                    .message
+                    .contains("`novel`"),
+                "{path}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_expectation_that_nothing_would_check_is_refused() {
+        let decode = |fields: &str| {
+            Spec::decode(&format!(
+                r#"{{"version": 1, "expectations": [{{"target": {{"kind": "Pod"}}{fields}}}]}}"#
+            ))
+        };
+        for fields in [
+            "",
+            r#", "failed": "true""#,
+            r#", "until": ["synced"]"#,
+            r#", "until": ["exists", "serving"]"#,
+        ] {
+            assert!(
+                decode(fields)
+                    .unwrap_err()
+                    .message
+                    .contains("nothing that can be checked"),
+                "{fields}"
+            );
+        }
+        assert!(decode(r#", "until": ["exists"]"#).is_ok());
+    }
+
+    #[test]
     fn a_newer_or_empty_spec_is_refused() {
-        assert!(Spec::decode(r#"{"version": 2, "expectations": 7}"#).unwrap_err().contains("version 2"));
-        assert!(Spec::decode(r#"{"version": 1}"#).unwrap_err().contains("no expectation"));
+        assert!(
+            Spec::decode(r#"{"version": 2, "expectations": 7}"#)
+                .unwrap_err()
+                .message
+                .contains("version 2")
+        );
+        assert!(
+            Spec::decode(r#"{"version": 1}"#)
+                .unwrap_err()
+                .message
+                .contains("no expectation")
+        );
     }
 }

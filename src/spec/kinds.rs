@@ -1,12 +1,70 @@
-//! What is known of kinds without asking a cluster: their groups, spellings, plurals and scopes.
+//! The kinds of Kubernetes, Argo CD and OLM, which users may name without a group.
 
-use Scope::{Cluster, Namespaced};
+use serde_json::Value;
+
+use self::Scope::{Cluster, Namespaced};
+use crate::util::json;
 
 pub const ARGO: &str = "argoproj.io";
 pub const OLM: &str = "operators.coreos.com";
 pub const OLM_V1: &str = "olm.operatorframework.io";
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 pub const ADMISSION: &str = "admissionregistration.k8s.io";
+
+pub const POD: GroupKind<'_> = GroupKind::new("", "Pod");
+pub const SERVICE: GroupKind<'_> = GroupKind::new("", "Service");
+pub const SECRET: GroupKind<'_> = GroupKind::new("", "Secret");
+pub const NAMESPACE: GroupKind<'_> = GroupKind::new("", "Namespace");
+pub const PERSISTENT_VOLUME_CLAIM: GroupKind<'_> = GroupKind::new("", "PersistentVolumeClaim");
+pub const DEPLOYMENT: GroupKind<'_> = GroupKind::new("apps", "Deployment");
+pub const REPLICA_SET: GroupKind<'_> = GroupKind::new("apps", "ReplicaSet");
+pub const STATEFUL_SET: GroupKind<'_> = GroupKind::new("apps", "StatefulSet");
+pub const DAEMON_SET: GroupKind<'_> = GroupKind::new("apps", "DaemonSet");
+pub const JOB: GroupKind<'_> = GroupKind::new("batch", "Job");
+pub const CRON_JOB: GroupKind<'_> = GroupKind::new("batch", "CronJob");
+pub const CRD: GroupKind<'_> = GroupKind::new("apiextensions.k8s.io", "CustomResourceDefinition");
+pub const VALIDATING_WEBHOOKS: GroupKind<'_> =
+    GroupKind::new(ADMISSION, "ValidatingWebhookConfiguration");
+pub const MUTATING_WEBHOOKS: GroupKind<'_> =
+    GroupKind::new(ADMISSION, "MutatingWebhookConfiguration");
+pub const APPLICATION: GroupKind<'_> = GroupKind::new(ARGO, "Application");
+pub const APPLICATION_SET: GroupKind<'_> = GroupKind::new(ARGO, "ApplicationSet");
+pub const APP_PROJECT: GroupKind<'_> = GroupKind::new(ARGO, "AppProject");
+pub const SUBSCRIPTION: GroupKind<'_> = GroupKind::new(OLM, "Subscription");
+pub const CSV: GroupKind<'_> = GroupKind::new(OLM, "ClusterServiceVersion");
+pub const INSTALL_PLAN: GroupKind<'_> = GroupKind::new(OLM, "InstallPlan");
+pub const CLUSTER_EXTENSION: GroupKind<'_> = GroupKind::new(OLM_V1, "ClusterExtension");
+
+/// What identifies a kind. Its name alone does not: Knative has a Service, and CloudNativePG a Subscription.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct GroupKind<'a> {
+    /// Empty for the core group.
+    pub group: &'a str,
+    pub kind: &'a str,
+}
+
+impl<'a> GroupKind<'a> {
+    pub const fn new(group: &'a str, kind: &'a str) -> Self {
+        Self { group, kind }
+    }
+
+    /// Of an object, or of a reference to one.
+    pub fn of(object: &'a Value) -> Self {
+        Self::new(
+            json::group_of(json::text(object, &["apiVersion"])),
+            json::text(object, &["kind"]),
+        )
+    }
+
+    pub fn is_builtin(self) -> bool {
+        is_builtin_group(self.group)
+    }
+
+    /// An Application or an ApplicationSet.
+    pub fn is_argocd_app(self) -> bool {
+        self == APPLICATION || self == APPLICATION_SET
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
@@ -24,20 +82,21 @@ pub struct KnownKind {
 }
 
 impl KnownKind {
-    fn is_spelled(&self, spelling: &str) -> bool {
-        [self.kind, self.plural].iter().chain(self.short_names).any(|name| name.eq_ignore_ascii_case(spelling))
-    }
-
-    /// Whether users may leave out the group.
-    fn is_common(&self) -> bool {
-        is_builtin_group(self.group) || [ARGO, OLM, OLM_V1].contains(&self.group)
+    pub fn is_spelled(&self, spelling: &str) -> bool {
+        [self.kind, self.plural]
+            .iter()
+            .chain(self.short_names)
+            .any(|name| name.eq_ignore_ascii_case(spelling))
     }
 }
 
 type Row = (&'static str, &'static str, Scope, &'static [&'static str]);
 
+/// By group: each kind's name, plural, scope and short names.
+pub type KindTable = &'static [(&'static str, &'static [Row])];
+
 /// Where two groups share a spelling, the earlier one gets it.
-const GROUPS: &[(&str, &[Row])] = &[
+const COMMON: KindTable = &[
     (
         "",
         &[
@@ -48,10 +107,20 @@ const GROUPS: &[(&str, &[Row])] = &[
             ("Namespace", "namespaces", Cluster, &["ns"]),
             ("Node", "nodes", Cluster, &["no"]),
             ("PersistentVolume", "persistentvolumes", Cluster, &["pv"]),
-            ("PersistentVolumeClaim", "persistentvolumeclaims", Namespaced, &["pvc"]),
+            (
+                "PersistentVolumeClaim",
+                "persistentvolumeclaims",
+                Namespaced,
+                &["pvc"],
+            ),
             ("Pod", "pods", Namespaced, &["po"]),
             ("PodTemplate", "podtemplates", Namespaced, &[]),
-            ("ReplicationController", "replicationcontrollers", Namespaced, &["rc"]),
+            (
+                "ReplicationController",
+                "replicationcontrollers",
+                Namespaced,
+                &["rc"],
+            ),
             ("ResourceQuota", "resourcequotas", Namespaced, &["quota"]),
             ("Secret", "secrets", Namespaced, &[]),
             ("Service", "services", Namespaced, &["svc"]),
@@ -68,30 +137,112 @@ const GROUPS: &[(&str, &[Row])] = &[
             ("StatefulSet", "statefulsets", Namespaced, &["sts"]),
         ],
     ),
-    ("batch", &[("CronJob", "cronjobs", Namespaced, &["cj"]), ("Job", "jobs", Namespaced, &[])]),
-    ("autoscaling", &[("HorizontalPodAutoscaler", "horizontalpodautoscalers", Namespaced, &["hpa"])]),
-    ("policy", &[("PodDisruptionBudget", "poddisruptionbudgets", Namespaced, &["pdb"])]),
+    (
+        "batch",
+        &[
+            ("CronJob", "cronjobs", Namespaced, &["cj"]),
+            ("Job", "jobs", Namespaced, &[]),
+        ],
+    ),
+    (
+        "autoscaling",
+        &[(
+            "HorizontalPodAutoscaler",
+            "horizontalpodautoscalers",
+            Namespaced,
+            &["hpa"],
+        )],
+    ),
+    (
+        "policy",
+        &[(
+            "PodDisruptionBudget",
+            "poddisruptionbudgets",
+            Namespaced,
+            &["pdb"],
+        )],
+    ),
     (
         ADMISSION,
         &[
-            ("MutatingAdmissionPolicy", "mutatingadmissionpolicies", Cluster, &[]),
-            ("MutatingAdmissionPolicyBinding", "mutatingadmissionpolicybindings", Cluster, &[]),
-            ("MutatingWebhookConfiguration", "mutatingwebhookconfigurations", Cluster, &[]),
-            ("ValidatingAdmissionPolicy", "validatingadmissionpolicies", Cluster, &[]),
-            ("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", Cluster, &[]),
-            ("ValidatingWebhookConfiguration", "validatingwebhookconfigurations", Cluster, &[]),
+            (
+                "MutatingAdmissionPolicy",
+                "mutatingadmissionpolicies",
+                Cluster,
+                &[],
+            ),
+            (
+                "MutatingAdmissionPolicyBinding",
+                "mutatingadmissionpolicybindings",
+                Cluster,
+                &[],
+            ),
+            (
+                "MutatingWebhookConfiguration",
+                "mutatingwebhookconfigurations",
+                Cluster,
+                &[],
+            ),
+            (
+                "ValidatingAdmissionPolicy",
+                "validatingadmissionpolicies",
+                Cluster,
+                &[],
+            ),
+            (
+                "ValidatingAdmissionPolicyBinding",
+                "validatingadmissionpolicybindings",
+                Cluster,
+                &[],
+            ),
+            (
+                "ValidatingWebhookConfiguration",
+                "validatingwebhookconfigurations",
+                Cluster,
+                &[],
+            ),
         ],
     ),
-    ("apiextensions.k8s.io", &[("CustomResourceDefinition", "customresourcedefinitions", Cluster, &["crd", "crds"])]),
-    ("apiregistration.k8s.io", &[("APIService", "apiservices", Cluster, &[])]),
-    ("certificates.k8s.io", &[("CertificateSigningRequest", "certificatesigningrequests", Cluster, &["csr"])]),
-    ("coordination.k8s.io", &[("Lease", "leases", Namespaced, &[])]),
-    ("discovery.k8s.io", &[("EndpointSlice", "endpointslices", Namespaced, &[])]),
+    (
+        "apiextensions.k8s.io",
+        &[(
+            "CustomResourceDefinition",
+            "customresourcedefinitions",
+            Cluster,
+            &["crd", "crds"],
+        )],
+    ),
+    (
+        "apiregistration.k8s.io",
+        &[("APIService", "apiservices", Cluster, &[])],
+    ),
+    (
+        "certificates.k8s.io",
+        &[(
+            "CertificateSigningRequest",
+            "certificatesigningrequests",
+            Cluster,
+            &["csr"],
+        )],
+    ),
+    (
+        "coordination.k8s.io",
+        &[("Lease", "leases", Namespaced, &[])],
+    ),
+    (
+        "discovery.k8s.io",
+        &[("EndpointSlice", "endpointslices", Namespaced, &[])],
+    ),
     (
         "flowcontrol.apiserver.k8s.io",
         &[
             ("FlowSchema", "flowschemas", Cluster, &[]),
-            ("PriorityLevelConfiguration", "prioritylevelconfigurations", Cluster, &[]),
+            (
+                "PriorityLevelConfiguration",
+                "prioritylevelconfigurations",
+                Cluster,
+                &[],
+            ),
         ],
     ),
     (
@@ -104,7 +255,10 @@ const GROUPS: &[(&str, &[Row])] = &[
             ("ServiceCIDR", "servicecidrs", Cluster, &[]),
         ],
     ),
-    ("node.k8s.io", &[("RuntimeClass", "runtimeclasses", Cluster, &[])]),
+    (
+        "node.k8s.io",
+        &[("RuntimeClass", "runtimeclasses", Cluster, &[])],
+    ),
     (
         RBAC,
         &[
@@ -119,28 +273,56 @@ const GROUPS: &[(&str, &[Row])] = &[
         &[
             ("DeviceClass", "deviceclasses", Cluster, &[]),
             ("ResourceClaim", "resourceclaims", Namespaced, &[]),
-            ("ResourceClaimTemplate", "resourceclaimtemplates", Namespaced, &[]),
+            (
+                "ResourceClaimTemplate",
+                "resourceclaimtemplates",
+                Namespaced,
+                &[],
+            ),
             ("ResourceSlice", "resourceslices", Cluster, &[]),
         ],
     ),
-    ("scheduling.k8s.io", &[("PriorityClass", "priorityclasses", Cluster, &["pc"])]),
+    (
+        "scheduling.k8s.io",
+        &[("PriorityClass", "priorityclasses", Cluster, &["pc"])],
+    ),
     (
         "storage.k8s.io",
         &[
             ("CSIDriver", "csidrivers", Cluster, &[]),
             ("CSINode", "csinodes", Cluster, &[]),
-            ("CSIStorageCapacity", "csistoragecapacities", Namespaced, &[]),
+            (
+                "CSIStorageCapacity",
+                "csistoragecapacities",
+                Namespaced,
+                &[],
+            ),
             ("StorageClass", "storageclasses", Cluster, &["sc"]),
             ("VolumeAttachment", "volumeattachments", Cluster, &[]),
-            ("VolumeAttributesClass", "volumeattributesclasses", Cluster, &["vac"]),
+            (
+                "VolumeAttributesClass",
+                "volumeattributesclasses",
+                Cluster,
+                &["vac"],
+            ),
         ],
     ),
     (
         ARGO,
         &[
-            ("AppProject", "appprojects", Namespaced, &["appproj", "appprojs"]),
+            (
+                "AppProject",
+                "appprojects",
+                Namespaced,
+                &["appproj", "appprojs"],
+            ),
             ("Application", "applications", Namespaced, &["app", "apps"]),
-            ("ApplicationSet", "applicationsets", Namespaced, &["appset", "appsets"]),
+            (
+                "ApplicationSet",
+                "applicationsets",
+                Namespaced,
+                &["appset", "appsets"],
+            ),
             ("Rollout", "rollouts", Namespaced, &["ro"]),
             ("Workflow", "workflows", Namespaced, &["wf"]),
         ],
@@ -149,66 +331,27 @@ const GROUPS: &[(&str, &[Row])] = &[
         OLM,
         &[
             ("CatalogSource", "catalogsources", Namespaced, &["catsrc"]),
-            ("ClusterServiceVersion", "clusterserviceversions", Namespaced, &["csv", "csvs"]),
+            (
+                "ClusterServiceVersion",
+                "clusterserviceversions",
+                Namespaced,
+                &["csv", "csvs"],
+            ),
             ("InstallPlan", "installplans", Namespaced, &[]),
             ("OperatorGroup", "operatorgroups", Namespaced, &["og"]),
-            ("Subscription", "subscriptions", Namespaced, &["sub", "subs"]),
+            (
+                "Subscription",
+                "subscriptions",
+                Namespaced,
+                &["sub", "subs"],
+            ),
         ],
     ),
     (
         OLM_V1,
-        &[("ClusterCatalog", "clustercatalogs", Cluster, &[]), ("ClusterExtension", "clusterextensions", Cluster, &[])],
-    ),
-    (
-        "kafka.strimzi.io",
         &[
-            ("Kafka", "kafkas", Namespaced, &["k"]),
-            ("KafkaConnect", "kafkaconnects", Namespaced, &["kc"]),
-            ("KafkaMirrorMaker2", "kafkamirrormaker2s", Namespaced, &["kmm2"]),
-            ("KafkaNodePool", "kafkanodepools", Namespaced, &["knp"]),
-        ],
-    ),
-    ("core.strimzi.io", &[("StrimziPodSet", "strimzipodsets", Namespaced, &["sps"])]),
-    (
-        "cert-manager.io",
-        &[
-            ("Certificate", "certificates", Namespaced, &["cert", "certs"]),
-            ("CertificateRequest", "certificaterequests", Namespaced, &["cr", "crs"]),
-            ("ClusterIssuer", "clusterissuers", Cluster, &[]),
-            ("Issuer", "issuers", Namespaced, &[]),
-        ],
-    ),
-    ("acme.cert-manager.io", &[("Challenge", "challenges", Namespaced, &[]), ("Order", "orders", Namespaced, &[])]),
-    (
-        "pkg.crossplane.io",
-        &[
-            ("Configuration", "configurations", Cluster, &[]),
-            ("ConfigurationRevision", "configurationrevisions", Cluster, &[]),
-            ("Function", "functions", Cluster, &[]),
-            ("FunctionRevision", "functionrevisions", Cluster, &[]),
-            ("Provider", "providers", Cluster, &[]),
-            ("ProviderRevision", "providerrevisions", Cluster, &[]),
-        ],
-    ),
-    (
-        "apiextensions.crossplane.io",
-        &[("CompositeResourceDefinition", "compositeresourcedefinitions", Cluster, &["xrd", "xrds"])],
-    ),
-    (
-        "serving.knative.dev",
-        &[
-            ("Configuration", "configurations", Namespaced, &["config", "cfg"]),
-            ("Revision", "revisions", Namespaced, &["rev"]),
-            ("Route", "routes", Namespaced, &["rt"]),
-            ("Service", "services", Namespaced, &["kservice", "ksvc"]),
-        ],
-    ),
-    (
-        "external-secrets.io",
-        &[
-            ("ClusterExternalSecret", "clusterexternalsecrets", Cluster, &["ces"]),
-            ("ClusterSecretStore", "clustersecretstores", Cluster, &["css"]),
-            ("ExternalSecret", "externalsecrets", Namespaced, &["es"]),
+            ("ClusterCatalog", "clustercatalogs", Cluster, &[]),
+            ("ClusterExtension", "clusterextensions", Cluster, &[]),
         ],
     ),
 ];
@@ -245,41 +388,25 @@ pub fn is_builtin_group(group: &str) -> bool {
     BUILTIN_GROUPS.contains(&group)
 }
 
-pub fn all() -> impl Iterator<Item = KnownKind> {
-    GROUPS.iter().flat_map(|(group, rows)| {
-        rows.iter().map(|&(kind, plural, scope, short_names)| KnownKind { group, kind, plural, scope, short_names })
+pub fn rows(table: KindTable) -> impl Iterator<Item = KnownKind> {
+    table.iter().flat_map(|(group, rows)| {
+        rows.iter()
+            .map(|&(kind, plural, scope, short_names)| KnownKind {
+                group,
+                kind,
+                plural,
+                scope,
+                short_names,
+            })
     })
 }
 
 /// The kinds that need no group.
 pub fn common() -> impl Iterator<Item = KnownKind> {
-    all().filter(KnownKind::is_common)
+    rows(COMMON)
 }
 
 /// Looks up any of kubectl's spellings.
-pub fn find(group: Option<&str>, spelling: &str) -> Option<KnownKind> {
-    match group {
-        Some(group) => all().find(|known| known.group == group && known.is_spelled(spelling)),
-        None => common().find(|known| known.is_spelled(spelling)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn common_kinds_take_kubectl_spellings() {
-        for spelling in ["deploy", "deployments", "Deployment", "deployment"] {
-            assert_eq!(find(None, spelling).map(|known| (known.group, known.kind)), Some(("apps", "Deployment")));
-        }
-    }
-
-    #[test]
-    fn a_shared_name_needs_its_group() {
-        assert_eq!(find(None, "service").unwrap().group, "");
-        assert_eq!(find(Some("serving.knative.dev"), "services").unwrap().group, "serving.knative.dev");
-        assert_eq!(find(Some("postgresql.cnpg.io"), "Subscription"), None);
-        assert_eq!(find(None, "kafka"), None);
-    }
+pub fn find_common(spelling: &str) -> Option<KnownKind> {
+    common().find(|known| known.is_spelled(spelling))
 }

@@ -9,7 +9,7 @@ use crate::util::glob;
 use crate::yaml;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Script {
     pub source: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -18,7 +18,7 @@ pub struct Script {
 
 /// Keys are `group/Kind`, or `Kind` for the core group, and may be globs.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Scripts {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub user: BTreeMap<String, Script>,
@@ -27,7 +27,11 @@ pub struct Scripts {
 }
 
 fn key(group: &str, kind: &str) -> String {
-    if group.is_empty() { kind.to_owned() } else { format!("{group}/{kind}") }
+    if group.is_empty() {
+        kind.to_owned()
+    } else {
+        format!("{group}/{kind}")
+    }
 }
 
 impl Scripts {
@@ -42,8 +46,13 @@ impl Scripts {
             return Some(exact);
         }
         // Argo CD picks at random among a user's wildcards; the longest is likely the one meant.
-        let wildcards = self.user.iter().filter(|(pattern, _)| glob::matches(pattern, &key));
-        wildcards.max_by_key(|(pattern, _)| pattern.len()).map(|(_, script)| script)
+        let wildcards = self
+            .user
+            .iter()
+            .filter(|(pattern, _)| glob::matches(pattern, &key));
+        wildcards
+            .max_by_key(|(pattern, _)| pattern.len())
+            .map(|(_, script)| script)
     }
 
     pub fn bundled_script(&self, group: &str, kind: &str) -> Option<&Script> {
@@ -51,21 +60,30 @@ impl Scripts {
         if let Some(exact) = self.bundled.get(&key) {
             return Some(exact);
         }
-        self.bundled.iter().find(|(pattern, _)| glob::matches(pattern, &key)).map(|(_, script)| script)
+        self.bundled
+            .iter()
+            .find(|(pattern, _)| glob::matches(pattern, &key))
+            .map(|(_, script)| script)
     }
 
     /// Only the scripts that can apply to these kinds. A kind of `None` stands for its whole group.
     #[must_use]
     pub fn narrowed(&self, kinds: &[(&str, Option<&str>)]) -> Self {
         let applies = |pattern: &str| {
-            kinds.iter().any(|(group, kind)| match (kind, pattern.split_once('/')) {
-                (Some(kind), _) => glob::matches(pattern, &key(group, kind)),
-                (None, Some((group_pattern, _))) => glob::matches(group_pattern, group),
-                (None, None) => pattern.contains(['*', '?', '{']),
-            })
+            kinds
+                .iter()
+                .any(|(group, kind)| match (kind, pattern.split_once('/')) {
+                    (Some(kind), _) => glob::matches(pattern, &key(group, kind)),
+                    (None, Some((group_pattern, _))) => glob::matches(group_pattern, group),
+                    (None, None) => pattern.contains(['*', '?', '{']),
+                })
         };
         let keep = |scripts: &BTreeMap<String, Script>| -> BTreeMap<_, _> {
-            scripts.iter().filter(|(key, _)| applies(key)).map(|(key, script)| (key.clone(), script.clone())).collect()
+            scripts
+                .iter()
+                .filter(|(key, _)| applies(key))
+                .map(|(key, script)| (key.clone(), script.clone()))
+                .collect()
         };
         let (user, mut bundled) = (keep(&self.user), keep(&self.bundled));
         bundled.retain(|key, _| !user.contains_key(key));
@@ -76,18 +94,32 @@ impl Scripts {
     pub fn user_scripts(data: &BTreeMap<String, String>) -> Result<BTreeMap<String, Script>> {
         const BLOCK: &str = "resource.customizations";
         let mut scripts = BTreeMap::<String, Script>::new();
-        let block = yaml::parse_value(&format!("argocd-cm, key {BLOCK}"), data.get(BLOCK).map_or("", String::as_str))?;
+        let block = yaml::parse_value(
+            &format!("argocd-cm, key {BLOCK}"),
+            data.get(BLOCK).map_or("", String::as_str),
+        )?;
         for (key, entry) in block.as_object().into_iter().flatten() {
             let source = entry["health.lua"].as_str().unwrap_or_default().to_owned();
-            scripts.insert(key.clone(), Script { source, open_libs: entry["health.lua.useOpenLibs"] == true });
+            scripts.insert(
+                key.clone(),
+                Script {
+                    source,
+                    open_libs: entry["health.lua.useOpenLibs"] == true,
+                },
+            );
         }
         for (name, value) in data {
-            let Some((field, suffix)) =
-                name.strip_prefix("resource.customizations.").and_then(|rest| rest.split_once('.'))
+            let Some((field, suffix)) = name
+                .strip_prefix("resource.customizations.")
+                .and_then(|rest| rest.split_once('.'))
             else {
                 continue;
             };
-            let key = if suffix == "all" { "*/*".to_owned() } else { suffix.replacen('_', "/", 1) };
+            let key = if suffix == "all" {
+                "*/*".to_owned()
+            } else {
+                suffix.replacen('_', "/", 1)
+            };
             match (field, value.trim()) {
                 ("health", _) => scripts.entry(key).or_default().source.clone_from(value),
                 ("useOpenLibs", "1" | "t" | "T" | "true" | "True" | "TRUE") => {
@@ -97,7 +129,8 @@ impl Scripts {
                     scripts.entry(key).or_default().open_libs = false;
                 }
                 ("useOpenLibs", _) => {
-                    let error = Diagnostic::new(format!("`{value}` is no boolean")).help("write \"true\" or \"false\"");
+                    let error = Diagnostic::new(format!("`{value}` is no boolean"))
+                        .help("write \"true\" or \"false\"");
                     return Err(error.at(Location::file(format!("argocd-cm, key {name}"))));
                 }
                 _ => {}

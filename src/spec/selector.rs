@@ -1,5 +1,6 @@
 //! Label selectors, in kubectl's syntax.
 
+use crate::util::diagnostic::Invalid;
 use std::fmt;
 use std::str::FromStr;
 
@@ -7,59 +8,120 @@ use std::str::FromStr;
 pub struct Selector(Vec<Requirement>);
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Requirement {
+pub struct Requirement {
     key: String,
     is_negated: bool,
     /// Empty: the label only has to exist.
     values: Vec<String>,
 }
 
-impl Selector {
-    pub fn equals(key: &str, value: &str) -> Self {
-        Self(vec![Requirement { key: key.into(), is_negated: false, values: vec![value.into()] }])
-    }
-
-    pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        self.0.iter().all(|Requirement { key, is_negated, values }| {
-            label(key).is_some_and(|found| values.is_empty() || values.iter().any(|value| value == found))
-                != *is_negated
+impl Requirement {
+    pub fn new(key: &str, is_negated: bool, values: Vec<String>) -> Result<Self, Invalid> {
+        let help = "use at most 63 letters, digits, `-`, `_` and `.`";
+        let (prefix, name) = key.split_once('/').unwrap_or(("a", key));
+        if !is_word(prefix, 253) || !is_word(name, 63) {
+            return Err(Invalid::new(format!("`{key}` is not a label key"), help));
+        }
+        if let Some(value) = values
+            .iter()
+            .find(|value| !value.is_empty() && !is_word(value, 63))
+        {
+            return Err(Invalid::new(
+                format!("`{value}` is not a label value"),
+                format!("{help}; for one of several, write `{key} in (a,b)`"),
+            ));
+        }
+        Ok(Self {
+            key: key.into(),
+            is_negated,
+            values,
         })
     }
 }
 
-impl FromStr for Selector {
-    type Err = String;
+impl Selector {
+    pub fn new(requirements: Vec<Requirement>) -> Result<Self, Invalid> {
+        if requirements.is_empty() {
+            return Err(Invalid::new(
+                "this selector is empty",
+                "give it a label, or remove it to match every object",
+            ));
+        }
+        Ok(Self(requirements))
+    }
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    pub fn equals(key: &str, value: &str) -> Self {
+        Self(vec![Requirement {
+            key: key.into(),
+            is_negated: false,
+            values: vec![value.into()],
+        }])
+    }
+
+    pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+        self.0.iter().all(
+            |Requirement {
+                 key,
+                 is_negated,
+                 values,
+             }| {
+                label(key).is_some_and(|found| {
+                    values.is_empty() || values.iter().any(|value| value == found)
+                }) != *is_negated
+            },
+        )
+    }
+}
+
+impl FromStr for Selector {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         let mut is_in_set = false;
         let parts = text.split(|character| {
             is_in_set = character == '(' || (is_in_set && character != ')');
             character == ',' && !is_in_set
         });
-        let requirements = parts.map(|part| requirement(part.trim())).collect::<Option<_>>();
-        requirements
-            .map(Self)
-            .ok_or_else(|| format!("`{text}` is no label selector; write it like `app=web,tier in (a,b)`"))
+        let requirements = parts
+            .map(|part| requirement(part.trim()))
+            .collect::<Option<_>>();
+        requirements.map(Self).ok_or_else(|| {
+            Invalid::new(
+                format!("`{text}` is no label selector"),
+                "write it like `app=web,tier in (a,b)`",
+            )
+        })
     }
 }
 
 fn requirement(text: &str) -> Option<Requirement> {
     let (key, is_negated, values) = if let Some((head, set)) = text.split_once('(') {
         let (key, operator) = head.trim().split_once(' ')?;
-        let is_negated = ["in", "notin"].iter().position(|known| *known == operator.trim())? == 1;
+        let is_negated = ["in", "notin"]
+            .iter()
+            .position(|known| *known == operator.trim())?
+            == 1;
         (key, is_negated, set.strip_suffix(')')?.split(',').collect())
     } else if let Some((key, value)) = text.split_once("!=") {
         (key, true, vec![value])
     } else if let Some((key, value)) = text.split_once("==").or_else(|| text.split_once('=')) {
         (key, false, vec![value])
     } else {
-        (text.strip_prefix('!').unwrap_or(text), text.starts_with('!'), Vec::new())
+        (
+            text.strip_prefix('!').unwrap_or(text),
+            text.starts_with('!'),
+            Vec::new(),
+        )
     };
-    let values: Vec<_> = values.into_iter().map(|value| value.trim().to_owned()).collect();
-    let (prefix, name) = key.trim().split_once('/').unwrap_or(("a", key.trim()));
-    let is_valid =
-        is_word(prefix, 253) && is_word(name, 63) && values.iter().all(|value| value.is_empty() || is_word(value, 63));
-    is_valid.then(|| Requirement { key: key.trim().into(), is_negated, values })
+    Requirement::new(
+        key.trim(),
+        is_negated,
+        values
+            .into_iter()
+            .map(|value| value.trim().to_owned())
+            .collect(),
+    )
+    .ok()
 }
 
 fn is_word(text: &str, longest: usize) -> bool {
@@ -67,19 +129,27 @@ fn is_word(text: &str, longest: usize) -> bool {
     text.len() <= longest
         && text.starts_with(is_alphanumeric)
         && text.ends_with(is_alphanumeric)
-        && text.chars().all(|character| is_alphanumeric(character) || "-_.".contains(character))
+        && text
+            .chars()
+            .all(|character| is_alphanumeric(character) || "-_.".contains(character))
 }
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = self.0.iter().map(|Requirement { key, is_negated, values }| {
-            let (bang, not) = if *is_negated { ("!", "not") } else { ("", "") };
-            match values.as_slice() {
-                [] => format!("{bang}{key}"),
-                [value] => format!("{key}{bang}={value}"),
-                _ => format!("{key} {not}in ({})", values.join(",")),
-            }
-        });
+        let parts = self.0.iter().map(
+            |Requirement {
+                 key,
+                 is_negated,
+                 values,
+             }| {
+                let (bang, not) = if *is_negated { ("!", "not") } else { ("", "") };
+                match values.as_slice() {
+                    [] => format!("{bang}{key}"),
+                    [value] => format!("{key}{bang}={value}"),
+                    _ => format!("{key} {not}in ({})", values.join(",")),
+                }
+            },
+        );
         f.write_str(&parts.collect::<Vec<_>>().join(","))
     }
 }

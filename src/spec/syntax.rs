@@ -3,61 +3,30 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Kind, Target, Until};
-use crate::spec::kinds;
-use crate::util::diagnostic::nearest;
+use super::{Target, Until};
+use crate::util::diagnostic::Invalid;
 use crate::util::glob;
 
 pub fn is_dns_label(text: &str) -> bool {
     (1..=63).contains(&text.len())
         && !text.starts_with('-')
         && !text.ends_with('-')
-        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-}
-
-impl Kind {
-    /// `spelling` may carry the group itself, as in `kafka.kafka.strimzi.io` or kubectl's `deployments.v1.apps`.
-    pub fn parse(spelling: &str, group: Option<&str>) -> Result<Self, String> {
-        let (name, suffix) = spelling.split_once('.').map_or((spelling, None), |(name, group)| (name, Some(group)));
-        if suffix.is_some() && group.is_some() {
-            return Err(format!("`{spelling}` has a group already; leave out `group`"));
-        }
-        if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || !is_dns_label(&name.to_lowercase()) {
-            return Err(format!("`{spelling}` is no kind; write it like `Deployment` or `Kafka.kafka.strimzi.io`"));
-        }
-        let group = suffix.map(without_version).or(group).map(|group| if group == "core" { "" } else { group });
-        match (kinds::find(group, name), group) {
-            (Some(known), _) => Ok(Self::new(known.group, known.kind)),
-            (None, Some(group)) if !group.is_empty() && !group.split('.').all(is_dns_label) => {
-                Err(format!("`{group}` is no API group; write it without a version, like `kafka.strimzi.io`"))
-            }
-            (None, Some(group)) => Ok(Self::new(group, name)),
-            (None, None) => {
-                let elsewhere = kinds::all().find(|known| kinds::find(Some(known.group), name).is_some());
-                let example = elsewhere.map_or("GROUP", |known| known.group);
-                let near = nearest(name, kinds::common().map(|known| known.kind)).unwrap_or_default();
-                Err(format!(
-                    "unknown kind `{name}`; add its group, as in `{name}.{example}`, or did you mean `{near}`?"
-                ))
-            }
-        }
-    }
-}
-
-fn without_version(group: &str) -> &str {
-    let (first, rest) = group.split_once('.').unwrap_or((group, ""));
-    let is_version = first.strip_prefix('v').is_some_and(|number| number.starts_with(|c: char| c.is_ascii_digit()));
-    if is_version && (rest.contains('.') || kinds::is_builtin_group(rest)) { rest } else { group }
+        && text
+            .bytes()
+            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
 impl Target {
     /// The kind as spelled, the namespace and the name in `KIND[.GROUP]/[NAMESPACE/]NAME`.
-    pub fn split(text: &str) -> Result<(&str, Option<&str>, &str), String> {
+    pub fn split(text: &str) -> Result<(&str, Option<&str>, &str), Invalid> {
         let parts: Vec<_> = text.split('/').collect();
         match parts[..] {
             [kind, name] if !kind.is_empty() && !name.is_empty() => Ok((kind, None, name)),
             [kind, namespace, name] if !parts.contains(&"") => Ok((kind, Some(namespace), name)),
-            _ => Err(format!("`{text}` is no expectation; write `children`, `KIND[.GROUP]/[NAMESPACE/]NAME` or a map")),
+            _ => Err(Invalid::new(
+                format!("`{text}` is no expectation"),
+                "write `children`, `KIND[.GROUP]/[NAMESPACE/]NAME` or a map",
+            )),
         }
     }
 }
@@ -75,36 +44,55 @@ const WORDS: [(&str, Until); 9] = [
 ];
 
 impl FromStr for Until {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         if let Some(condition) = text.strip_prefix("condition=") {
             let (kind, status) = condition.split_once('=').unwrap_or((condition, "True"));
             if kind.is_empty() || status.is_empty() {
-                return Err(format!("`{text}` is incomplete; write `condition=TYPE` or `condition=TYPE=STATUS`"));
+                return Err(Invalid::new(
+                    format!("`{text}` is incomplete"),
+                    "write `condition=TYPE` or `condition=TYPE=STATUS`",
+                ));
             }
-            return Ok(Self::Condition { kind: kind.into(), status: status.into() });
+            return Ok(Self::Condition {
+                kind: kind.into(),
+                status: status.into(),
+            });
         }
         let kubectls = [("create", Self::Exists), ("delete", Self::Deleted)];
-        WORDS
+        match WORDS
             .into_iter()
             .chain(kubectls)
             .find(|(word, _)| word.eq_ignore_ascii_case(text))
-            .map(|(_, until)| until)
-            .ok_or_else(|| {
-                let near =
-                    nearest(text, WORDS.iter().map(|(word, _)| *word).chain(["condition=TYPE"])).unwrap_or_default();
-                format!("unknown state `{text}`; did you mean `{near}`?")
-            })
+        {
+            Some((_, until)) => Ok(until),
+            None => Err(Invalid::unknown(
+                "state",
+                text,
+                WORDS
+                    .iter()
+                    .map(|(word, _)| *word)
+                    .chain(["condition=TYPE"]),
+            )),
+        }
     }
 }
 
 impl fmt::Display for Until {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Condition { kind, status } => write!(f, "condition={kind}={status}"),
-            _ => f.write_str(WORDS.iter().find(|(_, until)| until == self).map_or("", |(word, _)| word)),
-        }
+        f.write_str(match self {
+            Self::Condition { kind, status } => return write!(f, "condition={kind}={status}"),
+            Self::Healthy => "healthy",
+            Self::Exists => "exists",
+            Self::Deleted => "deleted",
+            Self::Serving => "serving",
+            Self::Synced => "synced",
+            Self::Idle => "idle",
+            Self::Suspended => "suspended",
+            Self::Degraded => "degraded",
+            Self::Hydrated => "hydrated",
+        })
     }
 }
 
@@ -122,19 +110,27 @@ impl ResourcePattern {
         let mut next = || patterns.next().unwrap_or_default();
         let (groups, kinds, names) = (next(), next(), next());
         let (namespaces, names) = names.split_once('/').unwrap_or(("*", names));
-        [(groups, group), (kinds, kind), (namespaces, namespace), (names, name)]
-            .iter()
-            .all(|(pattern, text)| glob::matches(pattern, text))
+        [
+            (groups, group),
+            (kinds, kind),
+            (namespaces, namespace),
+            (names, name),
+        ]
+        .iter()
+        .all(|(pattern, text)| glob::matches(pattern, text))
     }
 }
 
 impl FromStr for ResourcePattern {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         match text.splitn(3, ':').collect::<Vec<_>>()[..] {
             [_, kind, name] if !kind.is_empty() && !name.is_empty() => Ok(Self(text.into())),
-            _ => Err(format!("`{text}` is no resource; write it like `apps:Deployment:web` or `:Service:prod/web`")),
+            _ => Err(Invalid::new(
+                format!("`{text}` is no resource"),
+                "write it like `apps:Deployment:web` or `:Service:prod/web`",
+            )),
         }
     }
 }
@@ -148,10 +144,12 @@ impl fmt::Display for ResourcePattern {
 crate::util::textual::serde_as_text!(Until, ResourcePattern);
 
 /// A semantic version; `v1.2` is taken for `1.2.0`.
-pub fn parse_version(text: &str) -> Result<semver::Version, String> {
+pub fn parse_version(text: &str) -> Result<semver::Version, Invalid> {
     let bare = text.strip_prefix('v').unwrap_or(text);
-    let parsed = ["", ".0", ".0.0"].iter().find_map(|padding| format!("{bare}{padding}").parse().ok());
-    parsed.ok_or_else(|| format!("`{text}` is no version; write it like `1.10.2`"))
+    let parsed = ["", ".0", ".0.0"]
+        .iter()
+        .find_map(|padding| format!("{bare}{padding}").parse().ok());
+    parsed.ok_or_else(|| Invalid::new(format!("`{text}` is no version"), "write it like `1.10.2`"))
 }
 
 #[cfg(test)]
@@ -160,23 +158,6 @@ mod tests {
 
     use super::*;
     use crate::spec::{Selector, Timeout};
-
-    #[test]
-    fn kinds_take_kubectls_spellings() {
-        for (spelling, expected) in [
-            ("deploy", "Deployment"),
-            ("deployments.v1.apps", "Deployment"),
-            ("pods.v1", "Pod"),
-            ("kafkas.kafka.strimzi.io", "Kafka.kafka.strimzi.io"),
-            ("subscription.postgresql.cnpg.io", "subscription.postgresql.cnpg.io"),
-            ("Thing.v1.io", "Thing.v1.io"),
-        ] {
-            assert_eq!(Kind::parse(spelling, None).unwrap().to_string(), expected);
-        }
-        assert!(Kind::parse("kafka", None).unwrap_err().contains("kafka.kafka.strimzi.io"));
-        assert!(Kind::parse("deploymnet", None).unwrap_err().contains("`Deployment`"));
-        assert!(Kind::parse("Widget", Some("example.com/v1")).unwrap_err().contains("without a version"));
-    }
 
     #[test]
     fn short_versions_are_padded_not_rounded() {
@@ -193,7 +174,7 @@ mod tests {
                 text.parse::<T>().ok().is_none_or(|parsed| parsed.to_string().parse::<T>().ok().is_some_and(|again| again.to_string() == parsed.to_string()))
             }
             prop_assert!(again::<Until>(&text) && again::<Selector>(&text) && again::<Timeout>(&text) && again::<ResourcePattern>(&text));
-            prop_assert!(Kind::parse(&text, None).map_or_else(|error| error.contains('`'), |kind| !kind.kind.is_empty()));
+
         }
     }
 }

@@ -9,6 +9,7 @@ use crate::render::plan::{Scope, resolve};
 use crate::rules::store::{Change, KindChange};
 use crate::rules::{Severity, Verdict, WatchSpec};
 use crate::spec::Script;
+use crate::spec::kinds::GroupKind;
 use crate::spec::{Kind, Spec};
 use crate::util::json;
 use crate::yaml::Origin;
@@ -23,9 +24,20 @@ pub fn spec(raws: &str) -> Spec {
         has_argocd_api: true,
         ..Scope::default()
     };
-    let settle = |declared: &Declared| resolve(declared, &declared.raw.over(&Options::default()), &scope).unwrap();
-    let expectations = parse_expectations(&Origin::new("test", raws)).unwrap().iter().map(settle).collect();
-    Spec { namespace: NAMESPACE.into(), argocd_namespace: Some(NAMESPACE.into()), expectations, ..Spec::default() }
+    let settle = |declared: &Declared| {
+        resolve(declared, &declared.raw.over(&Options::default()), &scope).unwrap()
+    };
+    let expectations = parse_expectations(&Origin::new("test", raws))
+        .unwrap()
+        .iter()
+        .map(settle)
+        .collect();
+    Spec {
+        namespace: NAMESPACE.into(),
+        argocd_namespace: Some(NAMESPACE.into()),
+        expectations,
+        ..Spec::default()
+    }
 }
 
 pub struct Scenario {
@@ -37,14 +49,20 @@ pub struct Scenario {
 
 fn merge(base: &mut Value, patch: &Value) {
     match patch.as_object().filter(|_| base.is_object()) {
-        Some(fields) => fields.iter().for_each(|(key, value)| merge(&mut base[key], value)),
+        Some(fields) => fields
+            .iter()
+            .for_each(|(key, value)| merge(&mut base[key], value)),
         None => *base = patch.clone(),
     }
 }
 
 impl Scenario {
     pub fn new(raws: &str) -> Self {
-        Self { spec: spec(raws), objects: Vec::new(), now: 0 }
+        Self {
+            spec: spec(raws),
+            objects: Vec::new(),
+            now: 0,
+        }
     }
 
     /// Creates or patches `KIND[.GROUP]/NAME`. That text is also its UID.
@@ -67,7 +85,13 @@ impl Scenario {
     }
 
     pub fn script(&mut self, key: &str, source: &str) -> &mut Self {
-        self.spec.scripts.user.insert(key.into(), Script { source: source.into(), open_libs: true });
+        self.spec.scripts.user.insert(
+            key.into(),
+            Script {
+                source: source.into(),
+                open_libs: true,
+            },
+        );
         self
     }
 
@@ -77,52 +101,81 @@ impl Scenario {
             let mut parts = text.split(['=', '/']);
             json!({"type": parts.next(), "status": parts.next(), "reason": parts.next()})
         };
-        self.status(id, &format!("conditions: {}", conditions.split_whitespace().map(entry).collect::<Value>()))
+        self.status(
+            id,
+            &format!(
+                "conditions: {}",
+                conditions.split_whitespace().map(entry).collect::<Value>()
+            ),
+        )
     }
 
     pub fn own(&mut self, owner: &str, child: &str) -> &mut Self {
-        self.put(child, &format!("{{metadata: {{ownerReferences: [{{uid: '{owner}'}}]}}}}"))
+        self.put(
+            child,
+            &format!("{{metadata: {{ownerReferences: [{{uid: '{owner}'}}]}}}}"),
+        )
     }
 
     /// A Deployment of one replica, of which `available` are.
     pub fn deployment(&mut self, name: &str, available: u32) -> &mut Self {
-        let status =
-            format!("{{observedGeneration: 1, replicas: 1, updatedReplicas: 1, availableReplicas: {available}}}");
-        self.put(&format!("Deployment/{name}"), &format!("{{spec: {{replicas: 1}}, status: {status}}}"))
+        let status = format!(
+            "{{observedGeneration: 1, replicas: 1, updatedReplicas: 1, availableReplicas: {available}}}"
+        );
+        self.put(
+            &format!("Deployment/{name}"),
+            &format!("{{spec: {{replicas: 1}}, status: {status}}}"),
+        )
     }
 
     pub fn remove(&mut self, id: &str) -> &mut Self {
-        self.objects.retain(|object| object["metadata"]["uid"] != id);
+        self.objects
+            .retain(|object| object["metadata"]["uid"] != id);
         self
     }
 
     pub fn answers(watch_spec: &WatchSpec, object: &Value) -> bool {
-        let (group, kind) = json::group_and_kind(object);
+        let GroupKind { group, kind } = GroupKind::of(object);
         watch_spec.group == group
-            && watch_spec.kind.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(kind))
-            && watch_spec.name.as_ref().is_none_or(|name| name == json::name(object))
             && watch_spec
-                .selector
+                .kind
                 .as_ref()
-                .is_none_or(|selector| selector.matches(|key| object["metadata"]["labels"][key].as_str()))
+                .is_none_or(|wanted| wanted.eq_ignore_ascii_case(kind))
+            && watch_spec
+                .name
+                .as_ref()
+                .is_none_or(|name| name == json::name(object))
+            && watch_spec.selector.as_ref().is_none_or(|selector| {
+                selector.matches(|key| object["metadata"]["labels"][key].as_str())
+            })
     }
 
     /// What a reader reports on its first look.
     pub fn listing(&self, watch_spec: &WatchSpec, confirmation: u64) -> Vec<Change> {
-        let objects: Vec<_> = self.objects.iter().filter(|object| Self::answers(watch_spec, object)).collect();
-        let found = objects.iter().map(|object| json::text(object, &["kind"]).to_owned());
+        let objects: Vec<_> = self
+            .objects
+            .iter()
+            .filter(|object| Self::answers(watch_spec, object))
+            .collect();
+        let found = objects
+            .iter()
+            .map(|object| json::text(object, &["kind"]).to_owned());
         let kinds: std::collections::BTreeSet<_> = found.chain(watch_spec.kind.clone()).collect();
         let mut changes = vec![Change::Served(kinds.iter().cloned().collect())];
         for kind in kinds {
-            let puts =
-                objects.iter().filter(|object| object["kind"] == kind).map(|object| KindChange::Put((*object).clone()));
-            let list = std::iter::once(KindChange::Listing).chain(puts).chain([KindChange::Listed(confirmation)]);
+            let puts = objects
+                .iter()
+                .filter(|object| object["kind"] == kind)
+                .map(|object| KindChange::Put((*object).clone()));
+            let list = std::iter::once(KindChange::Listing)
+                .chain(puts)
+                .chain([KindChange::Listed(confirmation)]);
             changes.extend(list.map(|change| Change::Of(kind.clone(), change)));
         }
         changes
     }
 
-    pub fn judge(&self) -> Evaluator {
+    pub fn evaluator(&self) -> Evaluator {
         let mut evaluator = Evaluator::new(self.spec.clone()).unwrap();
         for watch in 0..evaluator.watches().len() {
             self.listing(&evaluator.watches()[watch].watch_spec, 0)
@@ -133,7 +186,11 @@ impl Scenario {
     }
 
     pub fn verdict(&self) -> Verdict {
-        self.judge().verdicts(at(self.now), at(0)).into_iter().collect()
+        self.evaluator()
+            .verdicts(at(self.now), at(0))
+            .into_iter()
+            .reduce(Verdict::and)
+            .unwrap()
     }
 
     /// Returns the notices.
@@ -148,8 +205,13 @@ impl Scenario {
     #[track_caller]
     pub fn blocks(&self, severity: Severity, text: &str) {
         let blockers = self.verdict().blockers;
-        let says = blockers.iter().any(|blocker| blocker.to_string().contains(text));
-        assert!(says && blockers[0].severity == severity, "expected {severity:?} with `{text}`, found {blockers:#?}");
+        let says = blockers
+            .iter()
+            .any(|blocker| blocker.to_string().contains(text));
+        assert!(
+            says && blockers[0].severity == severity,
+            "expected {severity:?} with `{text}`, found {blockers:#?}"
+        );
     }
 
     #[track_caller]

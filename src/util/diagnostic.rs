@@ -1,5 +1,6 @@
 //! Errors in what a user wrote: where, what, and how to mend it.
 
+use super::credentials::redact;
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
@@ -21,16 +22,32 @@ pub struct Location {
 
 impl Location {
     pub fn file(file: impl Into<String>) -> Self {
-        Self { file: file.into(), ..Self::default() }
+        Self {
+            file: file.into(),
+            ..Self::default()
+        }
     }
 
     pub fn line(file: impl Into<String>, line: usize, column: usize) -> Self {
-        Self { file: file.into(), line: Some(line), column: Some(column), snippet: None }
+        Self {
+            file: file.into(),
+            line: Some(line),
+            column: Some(column),
+            snippet: None,
+        }
     }
 
     #[must_use]
     pub fn showing(self, snippet: Option<&str>) -> Self {
-        Self { snippet: snippet.map(|text| text.trim_end().chars().take(SNIPPET_CHARS).collect()), ..self }
+        Self {
+            snippet: snippet.map(|text| {
+                redact(text.trim_end())
+                    .chars()
+                    .take(SNIPPET_CHARS)
+                    .collect()
+            }),
+            ..self
+        }
     }
 }
 
@@ -40,6 +57,65 @@ impl fmt::Display for Location {
             Some(line) => write!(f, "{}:{line}", self.file),
             None => f.write_str(&self.file),
         }
+    }
+}
+
+/// A value that cannot be used, before it is known where it was written.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Invalid {
+    pub message: String,
+    pub help: String,
+}
+
+impl Invalid {
+    /// Serde carries an error only as text, in which this parts the two.
+    const HELP_MARK: &str = "\nhelp: ";
+
+    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            help: help.into(),
+        }
+    }
+
+    pub fn unknown<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Self {
+        let valid: Vec<_> = valid.into_iter().collect();
+        let help = match nearest(name, valid.iter().copied()) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None if valid.is_empty() => "remove it".to_owned(),
+            None => format!("use one of `{}`", valid.join("`, `")),
+        };
+        Self::new(format!("unknown {what} `{name}`"), help)
+    }
+
+    pub fn into_serde<E: serde::de::Error>(self) -> E {
+        E::custom(format_args!(
+            "{}{}{}",
+            self.message,
+            Self::HELP_MARK,
+            self.help
+        ))
+    }
+
+    /// `None` for an error that did not come from `into_serde`.
+    pub fn from_serde(text: &str) -> Option<Self> {
+        text.rsplit_once(Self::HELP_MARK)
+            .map(|(message, help)| Self::new(message, help))
+    }
+}
+
+/// On one line, as clap shows it.
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}; {}", self.message, self.help)
+    }
+}
+
+impl std::error::Error for Invalid {}
+
+impl From<Invalid> for Diagnostic {
+    fn from(Invalid { message, help }: Invalid) -> Self {
+        Self::new(message).help(help)
     }
 }
 
@@ -55,14 +131,10 @@ pub type Result<T> = std::result::Result<T, Diagnostic>;
 
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), location: None, help: None }
-    }
-
-    /// From text of the form `what is wrong; what to do`.
-    pub fn with_remedy(text: impl AsRef<str>) -> Self {
-        match text.as_ref().rsplit_once("; ") {
-            Some((message, remedy)) => Self::new(message).help(remedy),
-            None => Self::new(text.as_ref()),
+        Self {
+            message: message.into(),
+            location: None,
+            help: None,
         }
     }
 
@@ -75,36 +147,57 @@ impl Diagnostic {
 
     #[must_use]
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     /// `name` is not among the `valid` names of a `what`, such as a field.
     pub fn unknown<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Self {
-        let unknown = Self::new(format!("unknown {what} `{name}`"));
-        match nearest(name, valid) {
-            Some(nearest) => unknown.help(format!("did you mean `{nearest}`?")),
-            None => unknown.help("remove it"),
-        }
+        Invalid::unknown(what, name, valid).into()
     }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
+        let mut group = Group::with_title(Level::ERROR.primary_title(redact(&self.message)));
         match self.location.as_deref() {
-            Some(Location { file, line: Some(line), column, snippet: Some(text) }) if !text.is_empty() => {
-                let start = text.char_indices().nth(column.unwrap_or(1).saturating_sub(1)).map_or(0, |(at, _)| at);
+            Some(Location {
+                file,
+                line: Some(line),
+                column,
+                snippet: Some(text),
+            }) if !text.is_empty() => {
+                let start = text
+                    .char_indices()
+                    .nth(column.unwrap_or(1).saturating_sub(1))
+                    .map_or(0, |(at, _)| at);
                 let marked = AnnotationKind::Primary.span(start..text.len());
-                group = group.element(Snippet::source(text).path(file).line_start(*line).annotation(marked));
+                group = group.element(
+                    Snippet::source(text)
+                        .path(file)
+                        .line_start(*line)
+                        .annotation(marked),
+                );
             }
-            Some(Location { file, line: Some(line), column, .. }) => {
-                group = group.element(Origin::path(file).line(*line).char_column(column.unwrap_or(1)));
+            Some(Location {
+                file,
+                line: Some(line),
+                column,
+                ..
+            }) => {
+                group = group.element(
+                    Origin::path(file)
+                        .line(*line)
+                        .char_column(column.unwrap_or(1)),
+                );
             }
             Some(Location { file, .. }) => group = group.element(Origin::path(file)),
             None => {}
         }
         if let Some(help) = &self.help {
-            group = group.element(Level::HELP.message(help));
+            group = group.element(Level::HELP.message(redact(help)));
         }
         f.write_str(&Renderer::plain().render(&[group]))
     }
@@ -112,14 +205,26 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-/// The valid name that `name` most resembles.
+/// The valid name that `name` most resembles, if it could be a slip for it.
 pub fn nearest<'a>(name: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
-    let likeness = |candidate: &str| {
-        let candidate = candidate.to_lowercase();
-        strsim::normalized_damerau_levenshtein(&name, &candidate) + strsim::jaro_winkler(&name, &candidate)
-    };
-    valid.into_iter().map(|valid| (likeness(valid), valid)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, valid)| valid)
+    let scored = valid
+        .into_iter()
+        .filter_map(|valid| Some((slips(name, valid)?, valid)));
+    scored
+        .min_by_key(|(slips, _)| *slips)
+        .map(|(_, valid)| valid)
+}
+
+/// How many typing slips part two names. `None` if that is more than one in three letters.
+fn slips(a: &str, b: &str) -> Option<usize> {
+    let (a, b) = (a.to_lowercase(), b.to_lowercase());
+    // What comes before a `/` is shared by many names, and says nothing of their likeness.
+    let own_length = |name: &str| name.rsplit('/').next().unwrap_or(name).chars().count();
+    let allowed = (own_length(&a).max(own_length(&b)) / 3).max(1);
+    if a.chars().count().abs_diff(b.chars().count()) > allowed {
+        return None;
+    }
+    Some(strsim::damerau_levenshtein(&a, &b)).filter(|slips| *slips <= allowed)
 }
 
 #[cfg(test)]
@@ -129,10 +234,46 @@ mod tests {
     #[test]
     fn shows_file_line_snippet_and_nearest_name() {
         let location = Location::line("app.yaml", 7, 3).showing(Some("  timout: 5m"));
-        let text = Diagnostic::unknown("field", "timout", ["grace", "timeout", "onTimeout"]).at(location).to_string();
-        for part in ["error: unknown field `timout`", "app.yaml:7:3", "7 |   timout: 5m", "did you mean `timeout`?"] {
+        let text = Diagnostic::unknown("field", "timout", ["grace", "timeout", "onTimeout"])
+            .at(location)
+            .to_string();
+        for part in [
+            "error: unknown field `timout`",
+            "app.yaml:7:3",
+            "7 |   timout: 5m",
+            "did you mean `timeout`?",
+        ] {
             assert!(text.contains(part), "{part} is not in:\n{text}");
         }
+    }
+
+    #[test]
+    fn only_a_close_name_is_offered() {
+        let valid = [
+            "wavegate.io/wait-for",
+            "wavegate.io/grace",
+            "timeout",
+            "requires",
+            "Pod",
+        ];
+        for (name, expected) in [
+            ("wavegate.io/waitfor", Some(valid[0])),
+            ("TimeOut", Some("timeout")),
+            ("require", Some("requires")),
+            ("pdo", Some("Pod")),
+            ("wavegate.io/colour", None),
+            ("replicas", None),
+            ("Job", None),
+        ] {
+            assert_eq!(nearest(name, valid), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_semicolon_in_a_value_does_not_part_message_and_help() {
+        let invalid = Invalid::new("`a; b` is wrong", "write `a`; or `b`");
+        let carried: serde_json::Error = invalid.clone().into_serde();
+        assert_eq!(Invalid::from_serde(&carried.to_string()), Some(invalid));
     }
 
     #[test]

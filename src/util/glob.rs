@@ -19,8 +19,11 @@ impl Glob {
         if !pattern.contains(['?', '[', '{', '\\']) {
             return Self::Simple(pattern);
         }
-        let built =
-            GlobBuilder::new(&pattern).literal_separator(false).backslash_escape(true).empty_alternates(true).build();
+        let built = GlobBuilder::new(&pattern)
+            .literal_separator(false)
+            .backslash_escape(true)
+            .empty_alternates(true)
+            .build();
         built.map_or(Self::Invalid, |glob| Self::Compiled(glob.compile_matcher()))
     }
 
@@ -34,14 +37,28 @@ impl Glob {
 }
 
 pub fn matches(pattern: &str, text: &str) -> bool {
-    if pattern.contains(['?', '[', '{', '\\']) { Glob::new(pattern).matches(text) } else { stars_match(pattern, text) }
+    if pattern.contains(['?', '[', '{', '\\']) {
+        Glob::new(pattern).matches(text)
+    } else {
+        stars_match(pattern, text)
+    }
 }
 
 fn stars_match(pattern: &str, text: &str) -> bool {
-    let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == text };
+    let Some((prefix, rest)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
     let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(prefix).and_then(|text| text.strip_suffix(suffix));
-    between.and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
+    let between = text
+        .strip_prefix(prefix)
+        .and_then(|text| text.strip_suffix(suffix));
+    between
+        .and_then(|text| {
+            middle
+                .split('*')
+                .try_fold(text, |text, part| Some(text.split_once(part)?.1))
+        })
+        .is_some()
 }
 
 #[cfg(test)]
@@ -60,7 +77,11 @@ mod tests {
             ("[", "[", false),
         ];
         for (pattern, text, expected) in cases {
-            assert_eq!((matches(pattern, text), Glob::new(pattern).matches(text)), (expected, expected), "{pattern}");
+            assert_eq!(
+                (matches(pattern, text), Glob::new(pattern).matches(text)),
+                (expected, expected),
+                "{pattern}"
+            );
         }
     }
 }

@@ -32,10 +32,6 @@ pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
-pub fn group_and_kind(object: &Value) -> (&str, &str) {
-    (group_of(text(object, &["apiVersion"])), text(object, &["kind"]))
-}
-
 pub fn name(object: &Value) -> &str {
     text(object, &["metadata", "name"])
 }
@@ -64,9 +60,15 @@ pub fn map_mut<'a>(value: &'a mut Value, path: &[&str]) -> &'a mut serde_json::M
 pub fn without_empties(value: &Value) -> Value {
     match value {
         Value::Object(map) => {
-            let kept = map.iter().map(|(key, value)| (key.clone(), without_empties(value)));
+            let kept = map
+                .iter()
+                .map(|(key, value)| (key.clone(), without_empties(value)));
             let kept: serde_json::Map<_, _> = kept.filter(|(_, value)| !value.is_null()).collect();
-            if kept.is_empty() { Value::Null } else { kept.into() }
+            if kept.is_empty() {
+                Value::Null
+            } else {
+                kept.into()
+            }
         }
         Value::Array(items) if !items.is_empty() => items.iter().map(without_empties).collect(),
         Value::Array(_) | Value::Bool(false) => Value::Null,
@@ -81,7 +83,10 @@ pub fn without_nulls(value: &Value) -> Value {
         Value::Object(map) => {
             let mut fields: Vec<_> = map.iter().filter(|(_, value)| !value.is_null()).collect();
             fields.sort_by_key(|(key, _)| *key);
-            fields.into_iter().map(|(key, value)| (key.clone(), without_nulls(value))).collect()
+            fields
+                .into_iter()
+                .map(|(key, value)| (key.clone(), without_nulls(value)))
+                .collect()
         }
         Value::Array(items) => items.iter().map(without_nulls).collect(),
         other => other.clone(),

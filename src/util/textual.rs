@@ -1,5 +1,6 @@
 //! Serde for types that are written as one scalar, quoted or not.
 
+use crate::util::diagnostic::Invalid;
 use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
@@ -27,13 +28,15 @@ macro_rules! serde_as_text {
 pub(crate) use serde_as_text;
 
 /// Parses inside the visitor, so that an error is reported at the scalar's own line.
-pub fn parse<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(deserializer: D) -> Result<T, D::Error> {
+pub fn parse<'de, D: Deserializer<'de>, T: FromStr<Err = Invalid>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     deserializer.deserialize_str(Parser(PhantomData))
 }
 
 struct Parser<T>(PhantomData<T>);
 
-impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Parser<T> {
+impl<T: FromStr<Err = Invalid>> Visitor<'_> for Parser<T> {
     type Value = T;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -41,7 +44,7 @@ impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Parser<T> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        text.trim().parse().map_err(E::custom)
+        text.trim().parse().map_err(Invalid::into_serde)
     }
 }
 
@@ -51,12 +54,15 @@ impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Parser<T> {
 pub struct Whole<T>(pub T);
 
 impl<T: FromStr> FromStr for Whole<T> {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        text.parse()
-            .map(Self)
-            .map_err(|_| format!("`{text}` is not a whole number in the range allowed here; write it like `3`"))
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        text.parse().map(Self).map_err(|_| {
+            Invalid::new(
+                format!("`{text}` is not a whole number in the range allowed here"),
+                "write it like `3`",
+            )
+        })
     }
 }
 
@@ -78,13 +84,16 @@ impl Flag {
 }
 
 impl FromStr for Flag {
-    type Err = String;
+    type Err = Invalid;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, Invalid> {
         match text.to_lowercase().as_str() {
             "true" | "yes" | "on" | "y" => Ok(Self(true)),
             "false" | "no" | "off" | "n" => Ok(Self(false)),
-            _ => Err(format!("`{text}` is no boolean; write `true` or `false`")),
+            _ => Err(Invalid::new(
+                format!("`{text}` is no boolean"),
+                "write `true` or `false`",
+            )),
         }
     }
 }

@@ -52,19 +52,31 @@ impl Document {
     pub(super) fn parsed(value: Value, chunk: Rc<Chunk>, item: Option<usize>) -> Self {
         let head = Self::head(&value);
         let body = (item.is_some() || chunk.is_json).then(|| Box::new(value));
-        Self { chunk: Some(chunk), item, body, ..head }
+        Self {
+            chunk: Some(chunk),
+            item,
+            body,
+            ..head
+        }
     }
 
     pub fn generated(value: Value) -> Self {
         let head = Self::head(&value);
-        Self { body: Some(Box::new(value)), is_edited: true, ..head }
+        Self {
+            body: Some(Box::new(value)),
+            is_edited: true,
+            ..head
+        }
     }
 
     fn head(value: &Value) -> Self {
         let text = |path: &[&str]| json::text(value, path).to_owned();
         let fields = |name: &str| {
             let map = value["metadata"][name].as_object();
-            map.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())).collect()
+            map.into_iter()
+                .flatten()
+                .map(|(key, value)| (key.clone(), value.clone()))
+                .collect()
         };
         Self {
             api_version: text(&["apiVersion"]),
@@ -93,11 +105,17 @@ impl Document {
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.iter().find(|(name, _)| name == key).and_then(|(_, value)| value.as_str())
+        self.labels
+            .iter()
+            .find(|(name, _)| name == key)
+            .and_then(|(_, value)| value.as_str())
     }
 
     pub fn annotation(&self, key: &str) -> Option<&Value> {
-        self.annotations.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+        self.annotations
+            .iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value)
     }
 
     /// Parses the text again, unless the body was kept. It can fail only where just the head was parsed before.
@@ -111,13 +129,19 @@ impl Document {
     }
 
     pub fn set_value(&mut self, value: Value) {
-        *self = Self { chunk: self.chunk.take(), item: self.item, ..Self::generated(value) };
+        *self = Self {
+            chunk: self.chunk.take(),
+            item: self.item,
+            ..Self::generated(value)
+        };
     }
 
     /// Where the field at `path` is written.
     pub fn location(&self, path: &[&str]) -> Location {
         match &self.chunk {
-            Some(chunk) => self.within(path, |path| locate(&chunk.file, chunk.first_line, chunk.text(), path)),
+            Some(chunk) => self.within(path, |path| {
+                locate(&chunk.file, chunk.first_line, chunk.text(), path)
+            }),
             None => Location::file(format!("{}/{}", self.kind, self.name)),
         }
     }
@@ -125,7 +149,8 @@ impl Document {
     /// The scalar at `path` as written, and the line of the file on which it starts.
     pub fn written(&self, path: &[&str]) -> Option<(String, usize)> {
         let chunk = self.chunk.as_ref()?;
-        self.within(path, |path| scalar_text(chunk.text(), path)).map(|(text, line)| (text, chunk.first_line + line))
+        self.within(path, |path| scalar_text(chunk.text(), path))
+            .map(|(text, line)| (text, chunk.first_line + line))
     }
 
     /// The list or map at `path`, with its scalars as written.
@@ -136,7 +161,11 @@ impl Document {
 
     /// False only where it certainly does not, which takes no parsing to tell.
     pub fn may_mention(&self, word: &str) -> bool {
-        self.body.is_some() || self.chunk.as_ref().is_some_and(|chunk| chunk.text().contains(word))
+        self.body.is_some()
+            || self
+                .chunk
+                .as_ref()
+                .is_some_and(|chunk| chunk.text().contains(word))
     }
 
     fn within<T>(&self, path: &[&str], find: impl FnOnce(&[&str]) -> T) -> T {

@@ -18,11 +18,19 @@ pub struct Fault {
 
 impl Fault {
     pub fn new(message: impl Into<String>, help: &'static str, mark: Mark) -> Self {
-        Self { message: message.into(), help, mark, is_limit: false }
+        Self {
+            message: message.into(),
+            help,
+            mark,
+            is_limit: false,
+        }
     }
 
     pub fn limit(message: impl Into<String>, help: &'static str, mark: Mark) -> Self {
-        Self { is_limit: true, ..Self::new(message, help, mark) }
+        Self {
+            is_limit: true,
+            ..Self::new(message, help, mark)
+        }
     }
 
     pub fn position(&self) -> (usize, usize) {
@@ -32,7 +40,10 @@ impl Fault {
 
 /// Line and column, from 0.
 pub fn position(mark: Mark) -> (usize, usize) {
-    (usize::try_from(mark.line).unwrap_or_default(), usize::try_from(mark.column).unwrap_or_default())
+    (
+        usize::try_from(mark.line).unwrap_or_default(),
+        usize::try_from(mark.column).unwrap_or_default(),
+    )
 }
 
 pub struct Events<'a> {
@@ -58,7 +69,11 @@ impl<'a> Events<'a> {
         });
         let mut parser = Parser::new();
         parser.set_input(text.as_bytes());
-        Self { parser, text, last: Mark::default() }
+        Self {
+            parser,
+            text,
+            last: Mark::default(),
+        }
     }
 
     pub fn next(&mut self) -> Result<Event, Fault> {
@@ -72,17 +87,28 @@ impl<'a> Events<'a> {
                 Ok(event)
             }
             Ok(Err(error)) => Err(self.explain(&error)),
-            Err(_) => {
-                Err(Fault::new("invalid YAML", "look for a tag without a value, on or after this line", self.last))
-            }
+            Err(_) => Err(Fault::new(
+                "invalid YAML",
+                "look for a tag without a value, on or after this line",
+                self.last,
+            )),
         }
     }
 
     fn explain(&self, error: &libyaml_safer::Error) -> Fault {
         let problem = error.problem();
-        let opened = error.context_mark().filter(|_| problem.contains("end of stream") || problem.contains("':'"));
-        let mark = opened.or(error.problem_mark()).or_else(|| self.first_control_character()).unwrap_or(self.last);
-        let line = self.text.split('\n').nth(position(mark).0).unwrap_or_default();
+        let opened = error
+            .context_mark()
+            .filter(|_| problem.contains("end of stream") || problem.contains("':'"));
+        let mark = opened
+            .or(error.problem_mark())
+            .or_else(|| self.first_control_character())
+            .unwrap_or(self.last);
+        let line = self
+            .text
+            .split('\n')
+            .nth(position(mark).0)
+            .unwrap_or_default();
         let help = if line.trim_start_matches(' ').starts_with('\t') {
             "indent with spaces, not tabs"
         } else if self
@@ -113,7 +139,10 @@ impl<'a> Events<'a> {
     fn first_control_character(&self) -> Option<Mark> {
         let is_refused = |c: char| c.is_control() && !matches!(c, '\t' | '\r' | '\u{85}');
         let mut mark = Mark::default();
-        mark.line = self.text.split('\n').position(|line| line.contains(is_refused))? as u64;
+        mark.line = self
+            .text
+            .split('\n')
+            .position(|line| line.contains(is_refused))? as u64;
         Some(mark)
     }
 }

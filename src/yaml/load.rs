@@ -46,15 +46,34 @@ pub fn load(text: &str, copied: &mut Copied) -> Result<Value, Fault> {
 
 /// A valid manifest without its last field, where that is its bulk and cannot change what the rest means.
 pub fn load_head(text: &str, copied: &mut Copied) -> Option<Value> {
-    let is_continuation = |line: &&str| line.starts_with([' ', '#', '\n']) || line.starts_with("- ");
-    let continued: usize = text.split_inclusive('\n').rev().take_while(is_continuation).map(str::len).sum();
-    let (head, tail) = text.split_at(text[..text.len() - continued].trim_end_matches('\n').rfind('\n')? + 1);
-    let is_bulk = ["spec:", "data:", "rules:", "webhooks:"].iter().any(|field| tail.starts_with(field));
+    let is_continuation =
+        |line: &&str| line.starts_with([' ', '#', '\n']) || line.starts_with("- ");
+    let continued: usize = text
+        .split_inclusive('\n')
+        .rev()
+        .take_while(is_continuation)
+        .map(str::len)
+        .sum();
+    let (head, tail) = text.split_at(
+        text[..text.len() - continued]
+            .trim_end_matches('\n')
+            .rfind('\n')?
+            + 1,
+    );
+    let is_bulk = ["spec:", "data:", "rules:", "webhooks:"]
+        .iter()
+        .any(|field| tail.starts_with(field));
     // YAML has line breaks that we did not split at.
-    if !is_bulk || ["\r", "\u{85}", "\u{2028}", "\u{2029}"].iter().any(|line_break| tail.contains(line_break)) {
+    if !is_bulk
+        || ["\r", "\u{85}", "\u{2028}", "\u{2029}"]
+            .iter()
+            .any(|line_break| tail.contains(line_break))
+    {
         return None;
     }
-    load(head, copied).ok().filter(|head| head["kind"].is_string() && head.get("items").is_none())
+    load(head, copied)
+        .ok()
+        .filter(|head| head["kind"].is_string() && head.get("items").is_none())
 }
 
 /// Go reads `\'` in double quotes as `'`. Our parser refuses it, and so tells us where each one is.
@@ -82,7 +101,10 @@ fn first_document(text: &str, copied: &mut Copied) -> Result<Value, Fault> {
 /// With every scalar but null as its text, so that `1.10` keeps its zero. Also whether it holds a merge key.
 pub fn parse_as_written(text: &str) -> Option<(Value, bool)> {
     let mut copied = Copied::default();
-    let mut loader = Loader { keeps_text: true, ..Loader::new(text, &mut copied) };
+    let mut loader = Loader {
+        keeps_text: true,
+        ..Loader::new(text, &mut copied)
+    };
     Some((loader.document().ok()?, loader.has_merged))
 }
 
@@ -137,14 +159,24 @@ impl<'a> Loader<'a> {
             | EventData::MappingStart { anchor, .. } => anchor.take(),
             _ => None,
         };
-        let Some(anchor) = anchor else { return self.content(event, depth) };
+        let Some(anchor) = anchor else {
+            return self.content(event, depth);
+        };
         self.anchors.remove(&anchor);
-        let (weight_before, deepest_before) = (self.weight, std::mem::replace(&mut self.deepest, depth));
+        let (weight_before, deepest_before) =
+            (self.weight, std::mem::replace(&mut self.deepest, depth));
         let value = self.content(event, depth)?;
         let (weight, height) = (self.weight - weight_before, self.deepest - depth);
         self.deepest = self.deepest.max(deepest_before);
         self.copy(weight, mark)?;
-        self.anchors.insert(anchor, Anchored { value: value.clone(), weight, height });
+        self.anchors.insert(
+            anchor,
+            Anchored {
+                value: value.clone(),
+                weight,
+                height,
+            },
+        );
         Ok(value)
     }
 
@@ -152,7 +184,9 @@ impl<'a> Loader<'a> {
         let mark = event.start_mark;
         self.grow(NODE_WEIGHT, depth, mark)?;
         match event.data {
-            EventData::Scalar { value, tag, style, .. } => {
+            EventData::Scalar {
+                value, tag, style, ..
+            } => {
                 self.grow(value.len(), depth, mark)?;
                 if self.keeps_text && scalar::resolve(&value) != Plain::Null {
                     return Ok(value.into());
@@ -170,7 +204,11 @@ impl<'a> Loader<'a> {
                 self.grow(weight, depth + height, mark)?;
                 Ok(self.anchors[&anchor].value.clone())
             }
-            _ => Err(Fault::new("invalid YAML: expected a value", "add the missing value", mark)),
+            _ => Err(Fault::new(
+                "invalid YAML: expected a value",
+                "add the missing value",
+                mark,
+            )),
         }
     }
 
@@ -195,14 +233,18 @@ impl<'a> Loader<'a> {
             let mark = event.start_mark;
             let key = match &event.data {
                 EventData::MappingEnd => return Ok(Value::Object(map)),
-                EventData::Scalar { value, tag, style, .. } if is_merge(value, tag.as_deref(), *style) => None,
+                EventData::Scalar {
+                    value, tag, style, ..
+                } if is_merge(value, tag.as_deref(), *style) => None,
                 _ => Some(self.key(event, depth)?),
             };
             let event = self.events.next()?;
             let value = self.node(event, depth)?;
             match key.map(|key| map.entry(key)) {
                 Some(Entry::Vacant(entry)) => drop(entry.insert(value)),
-                Some(Entry::Occupied(entry)) if !has_merged && drops_a_gate(entry.key(), entry.get(), &value) => {
+                Some(Entry::Occupied(entry))
+                    if !has_merged && drops_a_gate(entry.key(), entry.get(), &value) =>
+                {
                     return Err(Fault::new(
                         "this key is written twice, and would drop a wavegate annotation",
                         "join the two",
@@ -220,7 +262,13 @@ impl<'a> Loader<'a> {
 
     fn key(&mut self, event: Event, depth: usize) -> Result<String, Fault> {
         let mark = event.start_mark;
-        if let EventData::Scalar { value, tag: None, style: ScalarStyle::Plain, anchor: None, .. } = &event.data
+        if let EventData::Scalar {
+            value,
+            tag: None,
+            style: ScalarStyle::Plain,
+            anchor: None,
+            ..
+        } = &event.data
             && let Plain::Float(float) = scalar::resolve(value)
         {
             return Ok(scalar::float_key(float));
@@ -240,10 +288,18 @@ impl<'a> Loader<'a> {
         self.weight += weight;
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH {
-            return Err(Fault::limit(format!("nested more than {MAX_DEPTH} levels deep"), "flatten it", mark));
+            return Err(Fault::limit(
+                format!("nested more than {MAX_DEPTH} levels deep"),
+                "flatten it",
+                mark,
+            ));
         }
         if self.weight > MAX_WEIGHT {
-            return Err(Fault::limit("this document holds too many values", "split it into several documents", mark));
+            return Err(Fault::limit(
+                "this document holds too many values",
+                "split it into several documents",
+                mark,
+            ));
         }
         Ok(())
     }
@@ -251,7 +307,11 @@ impl<'a> Loader<'a> {
     fn copy(&mut self, weight: usize, mark: Mark) -> Result<(), Fault> {
         self.copied.0 += weight;
         if self.copied.0 > MAX_COPIED {
-            return Err(Fault::limit("the aliases of this file expand too far", "use fewer nested aliases", mark));
+            return Err(Fault::limit(
+                "the aliases of this file expand too far",
+                "use fewer nested aliases",
+                mark,
+            ));
         }
         Ok(())
     }
@@ -260,33 +320,54 @@ impl<'a> Loader<'a> {
 /// Of two equal keys, Go keeps the last.
 fn drops_a_gate(key: &str, first: &Value, last: &Value) -> bool {
     match first.as_object().filter(|_| key == "annotations") {
-        Some(annotations) => annotations.iter().any(|(key, value)| drops_a_gate(key, value, &last[key])),
+        Some(annotations) => annotations
+            .iter()
+            .any(|(key, value)| drops_a_gate(key, value, &last[key])),
         None => ["wavegate.io/wait-for", "wavegate.io/requires"].contains(&key) && first != last,
     }
 }
 
 fn is_merge(key: &str, tag: Option<&str>, style: ScalarStyle) -> bool {
-    key == "<<" && tag.map_or(style == ScalarStyle::Plain, |tag| tag.strip_prefix(TAG_PREFIX) == Some("merge"))
+    key == "<<"
+        && tag.map_or(style == ScalarStyle::Plain, |tag| {
+            tag.strip_prefix(TAG_PREFIX) == Some("merge")
+        })
 }
 
 /// Merged keys overwrite those written above them, and the first of a list wins.
 fn merge(map: &mut Map<String, Value>, value: Value, mark: Mark) -> Result<(), Fault> {
-    let sources = if let Value::Array(sources) = value { sources } else { vec![value] };
+    let sources = if let Value::Array(sources) = value {
+        sources
+    } else {
+        vec![value]
+    };
     for source in sources.into_iter().rev() {
         let Value::Object(source) = source else {
-            return Err(Fault::new("`<<` needs a map or a list of maps", "give it an alias of a map", mark));
+            return Err(Fault::new(
+                "`<<` needs a map or a list of maps",
+                "give it an alias of a map",
+                mark,
+            ));
         };
         map.extend(source);
     }
     Ok(())
 }
 
-fn scalar_value(text: String, tag: Option<&str>, style: ScalarStyle, mark: Mark) -> Result<Value, Fault> {
+fn scalar_value(
+    text: String,
+    tag: Option<&str>,
+    style: ScalarStyle,
+    mark: Mark,
+) -> Result<Value, Fault> {
     let plain = match tag.map(|tag| tag.strip_prefix(TAG_PREFIX).unwrap_or_default()) {
         None if style == ScalarStyle::Plain => scalar::resolve(&text),
         Some("binary") => {
-            let bytes = base64::engine::general_purpose::STANDARD.decode(text.replace(['\n', '\r'], ""));
-            let bytes = bytes.map_err(|_| Fault::new("`!!binary` needs base64", "encode the value again", mark))?;
+            let bytes =
+                base64::engine::general_purpose::STANDARD.decode(text.replace(['\n', '\r'], ""));
+            let bytes = bytes.map_err(|_| {
+                Fault::new("`!!binary` needs base64", "encode the value again", mark)
+            })?;
             return Ok(String::from_utf8_lossy(&bytes).into());
         }
         Some(tag @ ("null" | "bool" | "int" | "float")) => match (tag, scalar::resolve(&text)) {
@@ -294,7 +375,13 @@ fn scalar_value(text: String, tag: Option<&str>, style: ScalarStyle, mark: Mark)
             | ("bool", Plain::Bool(_))
             | ("int" | "float", Plain::Int(_))
             | ("float", Plain::Float(_))) => fitting.1,
-            _ => return Err(Fault::new(format!("this value is no `!!{tag}`"), "remove the tag", mark)),
+            _ => {
+                return Err(Fault::new(
+                    format!("this value is no `!!{tag}`"),
+                    "remove the tag",
+                    mark,
+                ));
+            }
         },
         _ => Plain::Text,
     };

@@ -24,7 +24,12 @@ pub fn scalar_text(text: &str, path: &[&str]) -> Option<(String, usize)> {
     }
 }
 
-pub fn location(file: &str, first_line: usize, text: &str, (line, column): (usize, usize)) -> Location {
+pub fn location(
+    file: &str,
+    first_line: usize,
+    text: &str,
+    (line, column): (usize, usize),
+) -> Location {
     let line = line.min(text.lines().count().saturating_sub(1));
     let snippet = text.lines().nth(line).filter(|_| !may_hold_secret(text));
     Location::line(file, first_line + line, column + 1).showing(snippet)
@@ -33,16 +38,22 @@ pub fn location(file: &str, first_line: usize, text: &str, (line, column): (usiz
 /// Errs towards silence: broken YAML cannot be asked for its kind.
 pub fn may_hold_secret(text: &str) -> bool {
     let is_whole_word = |(at, _): (usize, &str)| !text[..at].ends_with(char::is_alphanumeric);
-    text.match_indices("Secret").any(is_whole_word) || text.contains("stringData") || text.contains("kind: secret")
+    text.match_indices("Secret").any(is_whole_word)
+        || text.contains("stringData")
+        || text.contains("kind: secret")
 }
 
 /// The position of the deepest part of `path` that exists, and the value's first event if all of it does.
 fn walk(text: &str, path: &[&str]) -> ((usize, usize), Option<Event>) {
     let mut events = Events::new(text);
-    let Some(mut node) = (0..3).map_while(|_| events.next().ok()).nth(2) else { return ((0, 0), None) };
+    let Some(mut node) = (0..3).map_while(|_| events.next().ok()).nth(2) else {
+        return ((0, 0), None);
+    };
     let mut found = position(node.start_mark);
     for step in path {
-        let Some((at, value)) = child(&mut events, &node, step) else { return (found, None) };
+        let Some((at, value)) = child(&mut events, &node, step) else {
+            return (found, None);
+        };
         (found, node) = (at, value);
     }
     (found, Some(node))
@@ -100,8 +111,21 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// Empty documents before the content are blanked, so that they do not count and its lines keep their numbers.
     pub fn new(file: impl Into<String>, text: &str) -> Self {
-        Self { file: file.into(), text: text.into(), ..Self::default() }
+        let is_empty = |line: &&str| {
+            matches!(
+                line.split('#').next().unwrap_or_default().trim(),
+                "" | "---" | "..."
+            )
+        };
+        let leading: String = text.split_inclusive('\n').take_while(is_empty).collect();
+        let text = "\n".repeat(leading.matches('\n').count()) + &text[leading.len()..];
+        Self {
+            file: file.into(),
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     #[must_use]
@@ -112,17 +136,26 @@ impl Origin {
     }
 
     fn full<'a>(&'a self, path: &[&'a str]) -> Vec<&'a str> {
-        self.path.iter().map(String::as_str).chain(path.iter().copied()).collect()
+        self.path
+            .iter()
+            .map(String::as_str)
+            .chain(path.iter().copied())
+            .collect()
     }
 
     pub fn location(&self, path: &[&str]) -> Location {
-        self.shown.clone().unwrap_or_else(|| locate(&self.file, self.offset + 1, &self.text, &self.full(path)))
+        self.shown
+            .clone()
+            .unwrap_or_else(|| locate(&self.file, self.offset + 1, &self.text, &self.full(path)))
     }
 
     /// The YAML that is held, as a string, by the scalar here.
     #[must_use]
     pub fn inner(&self, text: &str) -> Self {
         let line = scalar_text(&self.text, &self.full(&[])).map_or(0, |(_, line)| line);
-        Self { offset: self.offset + line, ..Self::new(&self.file, text) }
+        Self {
+            offset: self.offset + line,
+            ..Self::new(&self.file, text)
+        }
     }
 }

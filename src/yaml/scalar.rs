@@ -14,8 +14,12 @@ pub enum Plain {
 pub fn resolve(text: &str) -> Plain {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Plain::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Plain::Bool(true),
-        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Plain::Bool(false),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+            Plain::Bool(true)
+        }
+        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+            Plain::Bool(false)
+        }
         ".nan" | ".NaN" | ".NAN" => Plain::Float(f64::NAN),
         ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Plain::Float(f64::INFINITY),
         "-.inf" | "-.Inf" | "-.INF" => Plain::Float(f64::NEG_INFINITY),
@@ -33,7 +37,8 @@ pub fn resolve(text: &str) -> Plain {
 fn underscores_part_digits(text: &str) -> bool {
     let bytes = text.as_bytes();
     let is_digit = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_digit);
-    text.match_indices('_').all(|(at, _)| is_digit(at - 1) && is_digit(at + 1))
+    text.match_indices('_')
+        .all(|(at, _)| is_digit(at - 1) && is_digit(at + 1))
 }
 
 fn integer(text: &str) -> Option<i128> {
@@ -53,12 +58,18 @@ fn integer(text: &str) -> Option<i128> {
         return None;
     }
     let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
-    let value = if text.starts_with('-') { -magnitude } else { magnitude };
+    let value = if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    };
     (unsigned == text || i64::try_from(value).is_ok()).then_some(value)
 }
 
 fn float(text: &str) -> Plain {
-    let is_decimal = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'));
+    let is_decimal = text
+        .bytes()
+        .all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'));
     match text.parse::<f64>() {
         Ok(value) if is_decimal && value.is_finite() => Plain::Float(value),
         _ => Plain::Text,
@@ -75,12 +86,21 @@ pub fn float_value(value: f64) -> Option<Value> {
 
 /// A float that is used as a key, as Go prints it: the shortest 32-bit form.
 pub fn float_key(value: f64) -> String {
-    #[expect(clippy::cast_possible_truncation, reason = "Go narrows the key in the same way")]
+    #[expect(
+        clippy::cast_possible_truncation,
+        reason = "Go narrows the key in the same way"
+    )]
     let narrow = value as f32;
     let scientific = format!("{narrow:e}");
-    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+    match scientific
+        .split_once('e')
+        .and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)))
+    {
         Some((_, -4..6)) => narrow.to_string(),
         Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
-        None => scientific.to_lowercase().replace("inf", ".inf").replace("nan", ".nan"),
+        None => scientific
+            .to_lowercase()
+            .replace("inf", ".inf")
+            .replace("nan", ".nan"),
     }
 }

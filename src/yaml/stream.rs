@@ -27,13 +27,20 @@ pub fn read(file: &str, text: String) -> Result<Vec<Document>> {
 
 /// As `read`, for what a tool has already parsed. Of most documents, only the head is parsed again.
 pub fn read_tool_output(file: &str, text: String) -> Result<Vec<Document>> {
-    let mut reader = Reader { is_checked: true, ..Reader::new(file, text) };
+    let mut reader = Reader {
+        is_checked: true,
+        ..Reader::new(file, text)
+    };
     reader.all().map(|()| reader.documents)
 }
 
 /// As `read_tool_output`, but places are given in the template that each document's `# Source:` comment names.
 pub fn read_helm_output(text: String) -> Result<Vec<Document>> {
-    let mut reader = Reader { follows_source_comments: true, is_checked: true, ..Reader::new("helm template", text) };
+    let mut reader = Reader {
+        follows_source_comments: true,
+        is_checked: true,
+        ..Reader::new("helm template", text)
+    };
     reader.all().map(|()| reader.documents)
 }
 
@@ -41,9 +48,17 @@ pub fn read_helm_output(text: String) -> Result<Vec<Document>> {
 pub fn read_yaml_file(file: &str, text: String) -> Result<Vec<Document>> {
     let mut reader = Reader::new(file, text);
     let outcome = reader.all();
-    let looks_like_a_manifest = || ["apiVersion:", "kind:", "metadata:"].iter().all(|key| reader.stream.contains(key));
+    let looks_like_a_manifest = || {
+        ["apiVersion:", "kind:", "metadata:"]
+            .iter()
+            .all(|key| reader.stream.contains(key))
+    };
     match outcome {
-        Err(error) if reader.is_past_limit || !reader.documents.is_empty() || looks_like_a_manifest() => Err(error),
+        Err(error)
+            if reader.is_past_limit || !reader.documents.is_empty() || looks_like_a_manifest() =>
+        {
+            Err(error)
+        }
         _ => Ok(reader.documents),
     }
 }
@@ -62,22 +77,43 @@ pub fn read_json_file(file: &str, text: String) -> Result<Vec<Document>> {
 
 /// Writes untouched YAML as it was read, and the rest afresh.
 pub fn write(documents: &[Document], out: &mut impl io::Write) -> io::Result<()> {
-    let same_chunk =
-        |a: &Document, b: &Document| a.chunk.as_ref().zip(b.chunk.as_ref()).is_some_and(|(a, b)| Rc::ptr_eq(a, b));
+    let same_chunk = |a: &Document, b: &Document| {
+        a.chunk
+            .as_ref()
+            .zip(b.chunk.as_ref())
+            .is_some_and(|(a, b)| Rc::ptr_eq(a, b))
+    };
     for group in documents.chunk_by(same_chunk) {
-        let is_whole = |chunk: &&Rc<Chunk>| chunk.objects == group.len() && !group.iter().any(|one| one.is_edited);
+        let is_whole = |chunk: &&Rc<Chunk>| {
+            chunk.objects == group.len() && !group.iter().any(|one| one.is_edited)
+        };
         // Each reading takes one CR off the end of a line.
         let reads_the_same = |chunk: &&Rc<Chunk>| !chunk.is_json && !chunk.text().contains('\r');
-        if let Some(chunk) = group[0].chunk.as_ref().filter(is_whole).filter(reads_the_same) {
+        if let Some(chunk) = group[0]
+            .chunk
+            .as_ref()
+            .filter(is_whole)
+            .filter(reads_the_same)
+        {
             // Before the first document too: a stream that opens with `{` would be taken for JSON.
-            write!(out, "---\n{}{}", chunk.text(), if chunk.text().ends_with('\n') { "" } else { "\n" })?;
+            write!(
+                out,
+                "---\n{}{}",
+                chunk.text(),
+                if chunk.text().ends_with('\n') {
+                    ""
+                } else {
+                    "\n"
+                }
+            )?;
             continue;
         }
         for document in group {
             let value = document.value().map_err(io::Error::other)?;
             // Argo CD unpacks one level of `items`; this object's own must not be that level.
-            let list =
-                value["items"].is_array().then(|| json!({"apiVersion": "v1", "kind": "List", "items": [*value]}));
+            let list = value["items"]
+                .is_array()
+                .then(|| json!({"apiVersion": "v1", "kind": "List", "items": [*value]}));
             write!(out, "---\n{}", to_yaml(list.as_ref().unwrap_or(&value)))?;
         }
     }
@@ -123,7 +159,8 @@ impl Reader {
         match self.json() {
             Err(error) if self.chunks > 1 || self.is_past_limit => Err(error),
             Err(error) => {
-                let (had_an_object, has_separator) = (self.chunks == 1, self.stream.contains("\n---"));
+                let (had_an_object, has_separator) =
+                    (self.chunks == 1, self.stream.contains("\n---"));
                 if had_an_object && !has_separator && !self.stream.contains('#') {
                     return Err(error);
                 }
@@ -136,17 +173,22 @@ impl Reader {
 
     fn json(&mut self) -> Result<()> {
         let stream = Rc::clone(&self.stream);
-        let mut values = serde_json::Deserializer::from_str(&stream).into_iter::<&serde_json::value::RawValue>();
+        let mut values =
+            serde_json::Deserializer::from_str(&stream).into_iter::<&serde_json::value::RawValue>();
         let (mut end, mut line) = (0, 1);
         while let Some(raw) = values.next() {
-            let text = raw.map_err(|error| self.json_error(&error, 1, &stream))?.get();
+            let text = raw
+                .map_err(|error| self.json_error(&error, 1, &stream))?
+                .get();
             let start = values.byte_offset() - text.len();
             line += stream[end..start].matches('\n').count();
             self.check_size(
-                text.len() > MAX_DOCUMENT_BYTES || text.matches([',', ':', '[']).count() > MAX_JSON_PUNCTUATION,
+                text.len() > MAX_DOCUMENT_BYTES
+                    || text.matches([',', ':', '[']).count() > MAX_JSON_PUNCTUATION,
                 line,
             )?;
-            let value = serde_json::from_str(text).map_err(|error| self.json_error(&error, line, text))?;
+            let value =
+                serde_json::from_str(text).map_err(|error| self.json_error(&error, line, text))?;
             end = values.byte_offset();
             self.add(value, start..end, line, true)?;
             line += text.matches('\n').count();
@@ -155,11 +197,17 @@ impl Reader {
     }
 
     fn json_error(&self, error: &serde_json::Error, first_line: usize, text: &str) -> Diagnostic {
-        let at = (error.line().saturating_sub(1), error.column().saturating_sub(1));
+        let at = (
+            error.line().saturating_sub(1),
+            error.column().saturating_sub(1),
+        );
         let message = error.to_string();
-        Diagnostic::new(format!("invalid JSON: {}", message.split(" at line").next().unwrap_or_default()))
-            .at(location(&self.file, first_line, text, at))
-            .help("check the commas, quotes and brackets here")
+        Diagnostic::new(format!(
+            "invalid JSON: {}",
+            message.split(" at line").next().unwrap_or_default()
+        ))
+        .at(location(&self.file, first_line, text, at))
+        .help("check the commas, quotes and brackets here")
     }
 
     fn yaml(&mut self) -> Result<()> {
@@ -181,13 +229,21 @@ impl Reader {
     }
 
     fn yaml_chunk(&mut self, range: Range<usize>, first_line: usize) -> Result<()> {
-        self.read_chunk(range.clone(), first_line).map_err(|mut error| {
-            // A stray `---` can cut a Secret's data off from its `kind`.
-            if !self.stream[range].lines().any(|line| line.starts_with("kind:")) && may_hold_secret(&self.stream) {
-                error.location.iter_mut().for_each(|location| location.snippet = None);
-            }
-            error
-        })
+        self.read_chunk(range.clone(), first_line)
+            .map_err(|mut error| {
+                // A stray `---` can cut a Secret's data off from its `kind`.
+                if !self.stream[range]
+                    .lines()
+                    .any(|line| line.starts_with("kind:"))
+                    && may_hold_secret(&self.stream)
+                {
+                    error
+                        .location
+                        .iter_mut()
+                        .for_each(|location| location.snippet = None);
+                }
+                error
+            })
     }
 
     fn read_chunk(&mut self, range: Range<usize>, mut first_line: usize) -> Result<()> {
@@ -197,11 +253,19 @@ impl Reader {
         self.check_size(range.len() > MAX_DOCUMENT_BYTES, first_line)?;
         let text = &self.stream[range.clone()];
         if self.follows_source_comments {
-            let template = text.lines().next().and_then(|line| line.strip_prefix("# Source: "));
-            self.file = template.map_or("helm template".into(), |template| format!("{template} (as rendered)").into());
+            let template = text
+                .lines()
+                .next()
+                .and_then(|line| line.strip_prefix("# Source: "));
+            self.file = template.map_or("helm template".into(), |template| {
+                format!("{template} (as rendered)").into()
+            });
             first_line = if template.is_some() { 0 } else { first_line };
         }
-        let head = self.is_checked.then(|| load_head(text, &mut self.copied)).flatten();
+        let head = self
+            .is_checked
+            .then(|| load_head(text, &mut self.copied))
+            .flatten();
         match head.map_or_else(|| load(text, &mut self.copied), Ok) {
             Ok(Value::Null) => Ok(()),
             Ok(value) => self.add(value, range, first_line, false),
@@ -215,13 +279,20 @@ impl Reader {
     fn check_size(&mut self, is_too_large: bool, line: usize) -> Result<()> {
         self.is_past_limit = is_too_large;
         if is_too_large {
-            let error = Diagnostic::new("this document is too large").help("split it into several documents");
+            let error = Diagnostic::new("this document is too large")
+                .help("split it into several documents");
             return Err(error.at(Location::line(&*self.file, line, 1)));
         }
         Ok(())
     }
 
-    fn add(&mut self, mut value: Value, range: Range<usize>, first_line: usize, is_json: bool) -> Result<()> {
+    fn add(
+        &mut self,
+        mut value: Value,
+        range: Range<usize>,
+        first_line: usize,
+        is_json: bool,
+    ) -> Result<()> {
         let text = &self.stream[range.clone()];
         let not_a_manifest = |path: &[&str]| {
             Diagnostic::new("this is no Kubernetes object: it has no `kind`")
@@ -231,20 +302,38 @@ impl Reader {
         if json::text(&value, &["kind"]).is_empty() {
             return Err(not_a_manifest(&[]));
         }
-        let is_null_list =
-            value.get("spec").or(value.get("status")).is_none() && value.get("items") == Some(&Value::Null);
-        let items = value.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take);
-        if let Some(index) = items.iter().flatten().position(|item| json::text(item, &["kind"]).is_empty()) {
+        let is_null_list = value.get("spec").or(value.get("status")).is_none()
+            && value.get("items") == Some(&Value::Null);
+        let items = value
+            .get_mut("items")
+            .and_then(Value::as_array_mut)
+            .map(std::mem::take);
+        if let Some(index) = items
+            .iter()
+            .flatten()
+            .position(|item| json::text(item, &["kind"]).is_empty())
+        {
             return Err(not_a_manifest(&["items", &index.to_string()]));
         }
-        let (file, stream, objects) =
-            (Rc::clone(&self.file), Rc::clone(&self.stream), items.as_ref().map_or(1, Vec::len));
-        let chunk = Rc::new(Chunk { file, stream, range, first_line, is_json, objects });
+        let (file, stream, objects) = (
+            Rc::clone(&self.file),
+            Rc::clone(&self.stream),
+            items.as_ref().map_or(1, Vec::len),
+        );
+        let chunk = Rc::new(Chunk {
+            file,
+            stream,
+            range,
+            first_line,
+            is_json,
+            objects,
+        });
         self.chunks += 1;
         match items {
             Some(items) => {
                 let parsed = |(index, item)| Document::parsed(item, Rc::clone(&chunk), Some(index));
-                self.documents.extend(items.into_iter().enumerate().map(parsed));
+                self.documents
+                    .extend(items.into_iter().enumerate().map(parsed));
             }
             None if is_null_list => {}
             None => self.documents.push(Document::parsed(value, chunk, None)),

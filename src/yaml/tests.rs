@@ -18,15 +18,24 @@ fn error(text: &str) -> String {
 
 #[test]
 fn values_are_what_kubectl_reads() {
-    let input: Vec<_> = fixture("yaml/input.yaml").split_inclusive('\n').map(str::to_owned).collect();
-    let input: String = input.into_iter().filter(|line| !line.contains("flow_colon_end")).collect();
+    let input: Vec<_> = fixture("yaml/input.yaml")
+        .split_inclusive('\n')
+        .map(str::to_owned)
+        .collect();
+    let input: String = input
+        .into_iter()
+        .filter(|line| !line.contains("flow_colon_end"))
+        .collect();
     let expected: Value = serde_json::from_str(&fixture("yaml/expected.json")).unwrap();
     let documents = read("input.yaml", input).unwrap();
     let value = documents[0].value().unwrap();
     assert_eq!(value["spec"].as_object().unwrap().len(), 82);
     for (case, ours) in value["spec"].as_object().unwrap() {
         let theirs = &expected["spec"][case];
-        assert!(ours == theirs || (ours.is_number() && ours.as_f64() == theirs.as_f64()), "{case}: {ours} != {theirs}");
+        assert!(
+            ours == theirs || (ours.is_number() && ours.as_f64() == theirs.as_f64()),
+            "{case}: {ours} != {theirs}"
+        );
     }
 }
 
@@ -41,14 +50,20 @@ fn what_go_refuses_is_refused_with_a_line() {
         .filter(|file| !["escape_slash.yaml", "flow_question.yaml"].contains(&file.as_str()));
     for file in files {
         let error = read(file, fixture(&format!("yaml/rejected/{file}"))).expect_err(file);
-        assert!(error.location.as_ref().unwrap().line.unwrap() >= 5 && error.help.is_some(), "{error}");
+        assert!(
+            error.location.as_ref().unwrap().line.unwrap() >= 5 && error.help.is_some(),
+            "{error}"
+        );
     }
 }
 
 #[test]
 fn untouched_documents_keep_their_text() {
     let text = format!("---\n# note\n{MAP}data: {{mode: 0644}}   # kept\n---\n{MAP}");
-    assert_eq!(written(&read("a", format!("{text}--- # empty\n---\nnull\n")).unwrap()), text);
+    assert_eq!(
+        written(&read("a", format!("{text}--- # empty\n---\nnull\n")).unwrap()),
+        text
+    );
 }
 
 #[test]
@@ -58,13 +73,21 @@ fn lists_are_unpacked_once_and_point_at_their_items() {
     assert_eq!(documents[1].location(&["items"]).line, Some(5));
     assert_eq!(written(&documents), format!("---\n{text}"));
     documents[0].set_value(json!({"kind": "C"}));
-    let kinds: Vec<_> = read("a", written(&documents)).unwrap().into_iter().map(|document| document.kind).collect();
+    let kinds: Vec<_> = read("a", written(&documents))
+        .unwrap()
+        .into_iter()
+        .map(|document| document.kind)
+        .collect();
     assert_eq!(kinds, ["C", "B"]);
 }
 
 #[test]
 fn json_is_read_concatenated_or_separated() {
-    for text in ["{\"kind\":\"A\"}\n{\"kind\":\"B\"}", "{\"kind\":\"A\"}\n---\nkind: B", "{kind: A}\n---\n{kind: B}"] {
+    for text in [
+        "{\"kind\":\"A\"}\n{\"kind\":\"B\"}",
+        "{\"kind\":\"A\"}\n---\nkind: B",
+        "{kind: A}\n---\n{kind: B}",
+    ] {
         assert_eq!(read("a", text.into()).unwrap().len(), 2, "{text}");
     }
     assert!(error("{\"kind\":\"A\"}\n{\"kind\":").contains("invalid JSON"));
@@ -76,10 +99,21 @@ fn json_is_read_concatenated_or_separated() {
 fn encodings_and_line_ends_give_the_same_text() {
     let crlf = format!("\u{feff}{}", MAP.replace('\n', "\r\n"));
     let wide = |bytes: fn(u16) -> [u8; 2]| crlf.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
-    for bytes in [crlf.clone().into_bytes(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)] {
-        assert_eq!(decode("a", bytes).unwrap(), MAP);
+    for bytes in [
+        crlf.clone().into_bytes(),
+        wide(u16::to_le_bytes),
+        wide(u16::to_be_bytes),
+    ] {
+        assert_eq!(decode("a", &bytes).unwrap(), MAP);
     }
-    assert_eq!(decode("a", b"a\n\xe9\n".to_vec()).unwrap_err().location.unwrap().line, Some(2));
+    assert_eq!(
+        decode("a", b"a\n\xe9\n")
+            .unwrap_err()
+            .location
+            .unwrap()
+            .line,
+        Some(2)
+    );
 }
 
 #[test]
@@ -94,14 +128,26 @@ fn a_directory_passes_over_yaml_that_is_no_manifest() {
 #[test]
 fn errors_count_lines_from_the_start_of_the_file() {
     let message = error(&format!("{MAP}---\n{MAP}data:\n\ta: 1\n"));
-    assert!(message.contains("app.yaml:11") && message.contains("not tabs"), "{message}");
+    assert!(
+        message.contains("app.yaml:11") && message.contains("not tabs"),
+        "{message}"
+    );
 }
 
 #[test]
 fn errors_never_show_a_secret() {
-    for broken in ["\"hunter2", "!!int hunter2", "*hunter2", "[hunter2", "hunter2: x: y"] {
+    for broken in [
+        "\"hunter2",
+        "!!int hunter2",
+        "*hunter2",
+        "[hunter2",
+        "hunter2: x: y",
+    ] {
         let message = error(&format!("kind: Secret\ndata:\n  password: {broken}\n"));
-        assert!(!message.contains("hunter2") && message.contains("app.yaml:3"), "{message}");
+        assert!(
+            !message.contains("hunter2") && message.contains("app.yaml:3"),
+            "{message}"
+        );
     }
 }
 
@@ -109,11 +155,20 @@ fn errors_never_show_a_secret() {
 fn limits_hold_for_depth_aliases_and_size() {
     assert!(error(&format!("kind: A\nv: {}", "[".repeat(100_000))).contains("levels deep"));
     let deep = |inner: &str| format!("{}{inner}{}", "[".repeat(200), "]".repeat(200));
-    assert!(error(&format!("kind: A\na: &a {}\nb: {}", deep("1"), deep("*a"))).contains("levels deep"));
-    let flat = format!("kind: A\na: &a {}\nb: [{}]", "x".repeat(100_000), "*a,".repeat(1000));
+    assert!(
+        error(&format!("kind: A\na: &a {}\nb: {}", deep("1"), deep("*a"))).contains("levels deep")
+    );
+    let flat = format!(
+        "kind: A\na: &a {}\nb: [{}]",
+        "x".repeat(100_000),
+        "*a,".repeat(1000)
+    );
     assert!(error(&flat).contains("expand too far"));
     assert!(error(&format!("kind: A\nv: {}", "x".repeat(17 << 20))).contains("too large"));
-    assert!(read_yaml_file("a", "[".repeat(1000)).is_err(), "past a limit we cannot know that it is no manifest");
+    assert!(
+        read_yaml_file("a", "[".repeat(1000)).is_err(),
+        "past a limit we cannot know that it is no manifest"
+    );
 }
 
 #[test]

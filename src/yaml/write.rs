@@ -55,7 +55,9 @@ fn entry(out: &mut String, key: &str, value: &Value, indent: usize) {
         pad(out, indent);
     }
     out.push(':');
-    if value.as_object().is_some_and(|map| !map.is_empty()) || value.as_array().is_some_and(|items| !items.is_empty()) {
+    if value.as_object().is_some_and(|map| !map.is_empty())
+        || value.as_array().is_some_and(|items| !items.is_empty())
+    {
         out.push('\n');
         pad(out, indent + 2);
     } else {
@@ -80,7 +82,9 @@ fn string(out: &mut String, text: &str) {
                 '"' | '\\' => out.extend(['\\', character]),
                 '\n' => out.push_str("\\n"),
                 '\t' => out.push_str("\\t"),
-                _ if needs_escape(character) => drop(write!(out, "\\u{:04X}", u32::from(character))),
+                _ if needs_escape(character) => {
+                    let _ = write!(out, "\\u{:04X}", u32::from(character));
+                }
                 _ => out.push(character),
             }
         }
@@ -89,12 +93,19 @@ fn string(out: &mut String, text: &str) {
 }
 
 fn needs_escape(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    character.is_control()
+        || matches!(
+            character,
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
 }
 
 fn suits_plain(text: &str) -> bool {
-    let starts_safely = text.starts_with(|c: char| c.is_alphanumeric() || matches!(c, '/' | '_' | '$' | '('))
-        || text.strip_prefix("--").is_some_and(|flag| flag.starts_with(char::is_alphabetic));
+    let starts_safely = text
+        .starts_with(|c: char| c.is_alphanumeric() || matches!(c, '/' | '_' | '$' | '('))
+        || text
+            .strip_prefix("--")
+            .is_some_and(|flag| flag.starts_with(char::is_alphabetic));
     // Go keeps dates and `1:30` as text, but other tools that read our output do not.
     let may_be_a_time = text.starts_with(|c: char| c.is_ascii_digit()) && text.contains(['-', ':']);
     starts_safely

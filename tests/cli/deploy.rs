@@ -11,16 +11,26 @@ fn read(path: &str) -> String {
 /// Builds a kustomization that has `deploy` and a small `install.yaml` beside it.
 pub fn kustomize(kustomization: &str) -> Objects {
     let dir = tempfile::tempdir().unwrap();
-    let settings = ["argocd-cm", "argocd-notifications-cm"]
-        .map(|name| format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}\n"));
+    let settings = ["argocd-cm", "argocd-notifications-cm"].map(|name| {
+        format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}\n")
+    });
     write_files(
         dir.path(),
         &[
             ("kustomization.yaml", kustomization),
-            ("install.yaml", &(read("tests/fixtures/repo-server.yaml") + &settings.concat())),
+            (
+                "install.yaml",
+                &(read("tests/fixtures/repo-server.yaml") + &settings.concat()),
+            ),
         ],
     );
-    run(command("cp").args(["-r", &format!("{ROOT}/deploy")]).arg(dir.path()), "").text();
+    run(
+        command("cp")
+            .args(["-r", &format!("{ROOT}/deploy")])
+            .arg(dir.path()),
+        "",
+    )
+    .text();
     run(command("kustomize").arg("build").arg(dir.path()), "").objects()
 }
 
@@ -28,8 +38,10 @@ pub fn kustomize(kustomization: &str) -> Objects {
 fn the_image_is_named_once_and_every_way_to_install_adds_the_same() {
     let Some(_) = tool("kustomize") else { return };
     let built = kustomize("{resources: [install.yaml], components: [deploy]}");
-    let (template, image) =
-        (&built.one("Deployment")["spec"]["template"], concat!("wavegate:", env!("CARGO_PKG_VERSION")));
+    let (template, image) = (
+        &built.one("Deployment")["spec"]["template"],
+        concat!("wavegate:", env!("CARGO_PKG_VERSION")),
+    );
     let pod = &template["spec"];
     let images = json!([
         template["metadata"]["annotations"]["wavegate.io/image"],
@@ -38,22 +50,39 @@ fn the_image_is_named_once_and_every_way_to_install_adds_the_same() {
     ]);
     assert_eq!(images, json!([image, image, "argocd:stock"]));
 
-    let (chart, operator) = (yaml(&read("deploy/helm-values.yaml")), yaml(&read("deploy/openshift-gitops.yaml")));
-    for (added, sidecars) in
-        [(&chart["repoServer"], "extraContainers"), (&operator["spec"]["repo"], "sidecarContainers")]
-    {
+    let (chart, operator) = (
+        yaml(&read("deploy/helm-values.yaml")),
+        yaml(&read("deploy/openshift-gitops.yaml")),
+    );
+    for (added, sidecars) in [
+        (&chart["repoServer"], "extraContainers"),
+        (&operator["spec"]["repo"], "sidecarContainers"),
+    ] {
         let mut sidecar = added[sidecars][0].clone();
-        assert_eq!(sidecar["env"][0], json!({"name": "WAVEGATE_IMAGE", "value": image}));
-        (sidecar["image"], sidecar["env"][0]) =
-            (pod["containers"][1]["image"].clone(), pod["containers"][1]["env"][0].clone());
-        assert_eq!((&added["initContainers"][0], &sidecar), (&pod["initContainers"][1], &pod["containers"][1]));
-        assert_eq!(added["volumes"].as_array().unwrap()[..], pod["volumes"].as_array().unwrap()[3..]);
+        assert_eq!(
+            sidecar["env"][0],
+            json!({"name": "WAVEGATE_IMAGE", "value": image})
+        );
+        (sidecar["image"], sidecar["env"][0]) = (
+            pod["containers"][1]["image"].clone(),
+            pod["containers"][1]["env"][0].clone(),
+        );
+        assert_eq!(
+            (&added["initContainers"][0], &sidecar),
+            (&pod["initContainers"][1], &pod["containers"][1])
+        );
+        assert_eq!(
+            added["volumes"].as_array().unwrap()[..],
+            pod["volumes"].as_array().unwrap()[3..]
+        );
     }
 }
 
 #[test]
 fn subscription_health_changes_the_verdict_of_gated_subscriptions_alone() {
-    let Some(dir) = crate::health::installed() else { return };
+    let Some(dir) = crate::health::installed() else {
+        return;
+    };
     let conditions = [
         "InstallPlanPending",
         "InstallPlanMissing",
@@ -63,9 +92,16 @@ fn subscription_health_changes_the_verdict_of_gated_subscriptions_alone() {
         "Deprecated",
     ];
     let mut statuses = vec![Value::Null, json!({"state": "AtLatestKnown"})];
-    for state in [None, Some("UpgradePending"), Some("UpgradeFailed"), Some("AtLatestKnown")] {
+    for state in [
+        None,
+        Some("UpgradePending"),
+        Some("UpgradeFailed"),
+        Some("AtLatestKnown"),
+    ] {
         statuses.extend(conditions.iter().flat_map(|kind| {
-            ["True", "False"].map(|status| json!({"state": state, "conditions": [{"type": kind, "status": status}]}))
+            ["True", "False"].map(
+                |status| json!({"state": state, "conditions": [{"type": kind, "status": status}]}),
+            )
         }));
     }
     let verdicts = |annotations: Value| {
@@ -79,14 +115,33 @@ fn subscription_health_changes_the_verdict_of_gated_subscriptions_alone() {
     let stock = verdicts(Value::Null);
     let patch = yaml(&read("deploy/subscription-health/argocd-cm.yaml"));
     let (key, script) = patch["data"].as_object().unwrap().iter().next().unwrap();
-    write_files(&dir.path().join("argocd-cm"), &[(key, script.as_str().unwrap())]);
+    write_files(
+        &dir.path().join("argocd-cm"),
+        &[(key, script.as_str().unwrap())],
+    );
     assert_eq!(verdicts(Value::Null), stock);
-    assert!(verdicts(json!({"wavegate.io/fingerprint": "a"})).iter().all(|status| status == "Healthy"));
+    assert!(
+        verdicts(json!({"wavegate.io/fingerprint": "a"}))
+            .iter()
+            .all(|status| status == "Healthy")
+    );
 }
 
 #[test]
 fn every_command_has_an_example_in_its_help() {
-    for name in ["render", "plan", "wait", "serve", "health", "init", "schema", "completions"] {
-        assert_has(&run(wavegate().args([name, "--help"]), "").text(), &["Example", &format!("wavegate {name}")]);
+    for name in [
+        "render",
+        "plan",
+        "wait",
+        "serve",
+        "health",
+        "init",
+        "schema",
+        "completions",
+    ] {
+        assert_has(
+            &run(wavegate().args([name, "--help"]), "").text(),
+            &["Example", &format!("wavegate {name}")],
+        );
     }
 }

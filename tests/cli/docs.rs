@@ -10,7 +10,9 @@ use crate::support::{ROOT, Repo, assert_has, filter, run, tool, wavegate, write_
 const KAFKA: &str = "{apiVersion: kafka.strimzi.io/v1beta2, kind: Kafka, metadata: {name: main}}";
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = std::fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
+    let docs = std::fs::read_dir(format!("{ROOT}/docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     docs.chain([Path::new(ROOT).join("README.md")])
         .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
         .collect()
@@ -19,25 +21,40 @@ fn pages() -> Vec<(PathBuf, String)> {
 fn blocks(language: &str) -> Vec<String> {
     let fence = format!("```{language}\n");
     let of_page = |(_, text): (_, String)| {
-        text.split(&fence).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect::<Vec<_>>()
+        text.split(&fence)
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap().to_owned())
+            .collect::<Vec<_>>()
     };
     pages().into_iter().flat_map(of_page).collect()
 }
 
 #[test]
 fn every_manifest_works() {
-    let (Some(_), Some(_)) = (tool("helm"), tool("kustomize")) else { return };
+    let (Some(_), Some(_)) = (tool("helm"), tool("kustomize")) else {
+        return;
+    };
     for block in blocks("yaml") {
         let value = yaml(&block);
-        let chart = [("Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}"), ("templates/a.yaml", KAFKA)];
+        let chart = [
+            ("Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}"),
+            ("templates/a.yaml", KAFKA),
+        ];
         let repo = Repo::new(&chart);
         match value["kind"].as_str() {
             None => assert!(
                 block.starts_with("# .wavegate.yaml")
-                    && !Repo::of(&[KAFKA.into()], &block).render().objects().0.is_empty()
+                    && !Repo::of(&[KAFKA.into()], &block)
+                        .render()
+                        .objects()
+                        .0
+                        .is_empty()
             ),
             Some("Kustomization") => {
-                assert_has(&kustomize(&block).one("Deployment").to_string(), &["registry.example.com/wavegate:0.1.0"]);
+                assert_has(
+                    &kustomize(&block).one("Deployment").to_string(),
+                    &["registry.example.com/wavegate:0.1.0"],
+                );
             }
             Some("ConfigManagementPlugin") => {
                 let script = value["spec"]["generate"]["command"][4]
@@ -46,22 +63,42 @@ fn every_manifest_works() {
                     .replace("other-plugin generate .", "cat templates/a.yaml");
                 let mut shell = crate::support::command("sh");
                 shell
-                    .args(["-c", &script.replace("wavegate", env!("CARGO_BIN_EXE_wavegate"))])
+                    .args([
+                        "-c",
+                        &script.replace("wavegate", env!("CARGO_BIN_EXE_wavegate")),
+                    ])
                     .current_dir(repo.path(""));
-                run(shell.env("ARGOCD_APP_PARAMETERS", r#"[{"name": "theirs"}]"#), "").objects().one("Kafka");
+                run(
+                    shell.env("ARGOCD_APP_PARAMETERS", r#"[{"name": "theirs"}]"#),
+                    "",
+                )
+                .objects()
+                .one("Kafka");
             }
             Some("Application") => {
                 write_files(&repo.path(".."), &[("app.yaml", &block)]);
                 assert!(
-                    !run(&mut repo.command(&["plan", "--application=../app.yaml"], &[]), "")
-                        .text()
-                        .contains("plugin-not-named")
+                    !run(
+                        &mut repo.command(&["plan", "--application=../app.yaml"], &[]),
+                        ""
+                    )
+                    .text()
+                    .contains("plugin-not-named")
                 );
             }
             Some("ConfigMap") => {
-                write_files(&repo.path(".."), &[("defaults.yaml", value["data"]["defaults.yaml"].as_str().unwrap())]);
+                write_files(
+                    &repo.path(".."),
+                    &[(
+                        "defaults.yaml",
+                        value["data"]["defaults.yaml"].as_str().unwrap(),
+                    )],
+                );
                 let defaults = repo.path("../defaults.yaml");
-                repo.with("WAVEGATE_DEFAULTS", defaults).render().objects().one("Kafka");
+                repo.with("WAVEGATE_DEFAULTS", defaults)
+                    .render()
+                    .objects()
+                    .one("Kafka");
             }
             Some(_) => assert!(!filter(&block).objects().gates().is_empty(), "{block}"),
         }
@@ -71,22 +108,39 @@ fn every_manifest_works() {
 #[test]
 fn every_command_works_or_lacks_only_a_cluster() {
     let lines = blocks("sh").concat().replace("cargo run -q --", "wavegate");
-    for words in lines.lines().map(|line| line.split('#').next().unwrap().split_whitespace().collect::<Vec<_>>()) {
-        for path in words
-            .iter()
-            .filter(|word| ["deploy/", "tests/", "benches/", "examples/"].iter().any(|folder| word.starts_with(folder)))
-        {
+    for words in lines.lines().map(|line| {
+        line.split('#')
+            .next()
+            .unwrap()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+    }) {
+        for path in words.iter().filter(|word| {
+            ["deploy/", "tests/", "benches/", "examples/"]
+                .iter()
+                .any(|folder| word.starts_with(folder))
+        }) {
             assert!(Path::new(ROOT).join(path).exists(), "{path}");
         }
         match words[..] {
             ["wavegate", "plan", "examples/strimzi", ..] if tool("helm").is_none() => {}
             // Without its server, this checks the expectation and the other flags, and sends nothing.
             ["wavegate", "wait", ..] => {
-                let local = words[1..].iter().map(|word| word.replace("https://argocd.example.com", "no url"));
+                let local = words[1..]
+                    .iter()
+                    .map(|word| word.replace("https://argocd.example.com", "no url"));
                 let said = run(wavegate().args(local), "").refuses(&[]);
-                assert!(said.contains("cannot find a cluster") || said.contains("cannot use Argo CD's API"), "{said}");
+                assert!(
+                    said.contains("cannot find a cluster")
+                        || said.contains("cannot use Argo CD's API"),
+                    "{said}"
+                );
             }
-            ["wavegate", ..] => assert!(!run(wavegate().args(&words[1..]).current_dir(ROOT), "").text().is_empty()),
+            ["wavegate", ..] => assert!(
+                !run(wavegate().args(&words[1..]).current_dir(ROOT), "")
+                    .text()
+                    .is_empty()
+            ),
             _ => {}
         }
     }
@@ -102,16 +156,28 @@ fn every_link_has_its_file_and_heading() {
             .replace(' ', "-")
     };
     for (page, text) in pages() {
-        for link in text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()) {
+        for link in text
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split(')').next().unwrap())
+        {
             let (file, heading) = link.split_once('#').unwrap_or((link, ""));
-            let path = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let path = if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(file)
+            };
             let has_heading = || {
                 std::fs::read_to_string(&path)
                     .unwrap()
                     .lines()
                     .any(|line| line.starts_with('#') && anchor(line) == heading)
             };
-            assert!(path.exists() && (heading.is_empty() || has_heading()), "{}: {link}", page.display());
+            assert!(
+                path.exists() && (heading.is_empty() || has_heading()),
+                "{}: {link}",
+                page.display()
+            );
         }
     }
 }
@@ -120,9 +186,20 @@ fn every_link_has_its_file_and_heading() {
 fn the_reference_names_every_setting() {
     let reference = std::fs::read_to_string(format!("{ROOT}/docs/reference.md")).unwrap();
     let schema: Value = serde_json::from_str(&run(wavegate().arg("schema"), "").text()).unwrap();
-    let parts =
-        ["Expectation", "Children", "Rule", "Match", "Gate", "ArgoAccess"].map(|name| &schema["definitions"][name]);
-    for field in parts.into_iter().chain([&schema]).flat_map(|part| part["properties"].as_object().unwrap().keys()) {
+    let parts = [
+        "Expectation",
+        "Children",
+        "Rule",
+        "Match",
+        "Gate",
+        "ArgoAccess",
+    ]
+    .map(|name| &schema["definitions"][name]);
+    for field in parts
+        .into_iter()
+        .chain([&schema])
+        .flat_map(|part| part["properties"].as_object().unwrap().keys())
+    {
         assert_has(&reference, &[&format!("`{field}")]);
     }
 }
@@ -139,7 +216,11 @@ fn every_example_renders_its_gates_without_a_warning() {
     ] {
         let on = |command: &[&str]| {
             run(
-                wavegate().args(command).args([&format!("{ROOT}/examples/{name}"), "--app=root", "--namespace=kafka"]),
+                wavegate().args(command).args([
+                    &format!("{ROOT}/examples/{name}"),
+                    "--app=root",
+                    "--namespace=kafka",
+                ]),
                 "",
             )
         };
@@ -147,14 +228,24 @@ fn every_example_renders_its_gates_without_a_warning() {
         on(&["plan", "--strict"]).text();
     }
     // The set's gates are in the apps that it generates.
-    let set = yaml(&std::fs::read_to_string(format!("{ROOT}/examples/sequential/instances.yaml")).unwrap());
+    let set = yaml(
+        &std::fs::read_to_string(format!("{ROOT}/examples/sequential/instances.yaml")).unwrap(),
+    );
     let parameters = set["spec"]["template"]["spec"]["source"]["plugin"]["parameters"].to_string();
-    for (element, gates) in
-        set["spec"]["generators"][0]["list"]["elements"].as_array().unwrap().iter().zip([0, 1, 1, 1, 1])
+    for (element, gates) in set["spec"]["generators"][0]["list"]["elements"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .zip([0, 1, 1, 1, 1])
     {
         let parameters = parameters.replace("{{previous}}", element["previous"].as_str().unwrap());
         assert_eq!(
-            Repo::of(&[KAFKA.into()], "").with("ARGOCD_APP_PARAMETERS", parameters).render().objects().gates().len(),
+            Repo::of(&[KAFKA.into()], "")
+                .with("ARGOCD_APP_PARAMETERS", parameters)
+                .render()
+                .objects()
+                .gates()
+                .len(),
             gates
         );
     }

@@ -6,6 +6,7 @@ mod errors;
 mod files;
 mod gates;
 mod health;
+mod layout;
 mod plan;
 mod round_trip;
 mod serve;

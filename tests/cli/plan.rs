@@ -3,11 +3,17 @@
 use crate::support::{CHILDREN, Repo, assert_has, object, run, write_files, yaml};
 
 fn operator() -> [String; 2] {
-    [object("Subscription", "op", &[CHILDREN]), object("Widget", "main", &["wave: '1'"])]
+    [
+        object("Subscription", "op", &[CHILDREN]),
+        object("Widget", "main", &["wave: '1'"]),
+    ]
 }
 
 fn warnings(repo: &Repo, extra: &[&str]) -> Vec<String> {
-    let planned = run(&mut repo.command(&[&["plan", "--strict", "-o", "json"], extra].concat(), &[]), "");
+    let planned = run(
+        &mut repo.command(&[&["plan", "--strict", "-o", "json"], extra].concat(), &[]),
+        "",
+    );
     let codes: Vec<_> = yaml(&planned.out)["warnings"]
         .as_array()
         .expect(&planned.err)
@@ -31,33 +37,80 @@ fn it_shows_waves_grants_and_a_picture() {
             "clusterserviceversions",
         ],
     );
-    assert_has(&plan("mermaid"), &["flowchart TD", "n1{{\"Gate in Sync wave 0", "n1 --> n2"]);
-    assert_eq!(yaml(&plan("json"))["waves"][1], yaml("{phase: Sync, wave: 1, objects: [Widget/main], gate: null}"));
+    assert_has(
+        &plan("mermaid"),
+        &["flowchart TD", "n1{{\"Gate in Sync wave 0", "n1 --> n2"],
+    );
+    assert_eq!(
+        yaml(&plan("json"))["waves"][1],
+        yaml("{phase: Sync, wave: 1, objects: [Widget/main], gate: null}")
+    );
     assert!(warnings(&repo, &[]).is_empty());
 }
 
 #[test]
 fn it_warns_of_each_limit_that_a_source_shows() {
     let ([gated, later], last) = (operator(), object("ConfigMap", "last", &["wave: '9'"]));
-    let follower = object("Application", "child", &["wave: '1'", "wavegate.io/wait-for: none"])
-        .replace("---", "spec: {source: {targetRevision: main}, syncPolicy: {automated: {}}}\n---");
+    let follower = object(
+        "Application",
+        "child",
+        &["wave: '1'", "wavegate.io/wait-for: none"],
+    )
+    .replace(
+        "---",
+        "spec: {source: {targetRevision: main}, syncPolicy: {automated: {}}}\n---",
+    );
     for (code, manifests, settings) in [
-        ("ungated-parent", vec![object("Subscription", "op", &[]), later.clone()], ""),
-        ("unquoted-annotation", vec![object("ConfigMap", "a", &["wave: 1"])], ""),
         (
-            "template-annotation",
-            vec![format!("kind: Job\nspec: {{template: {{metadata: {{annotations: {{{CHILDREN}}}}}}}}}")],
+            "ungated-parent",
+            vec![object("Subscription", "op", &[]), later.clone()],
             "",
         ),
-        ("unused-option", vec![object("ConfigMap", "a", &["wavegate.io/timeout: 5m"])], ""),
-        ("no-timeout", operator().into(), "defaults: {timeout: never}"),
-        ("argocd-also-waits", operator().into(), "defaults: {onTimeout: continue}"),
-        ("selects-later-object", vec![last.clone()], "gates: [{waitFor: {kind: ConfigMap}}]"),
-        ("same-wave", vec![gated.clone(), object("Widget", "main", &[]), last], ""),
+        (
+            "unquoted-annotation",
+            vec![object("ConfigMap", "a", &["wave: 1"])],
+            "",
+        ),
+        (
+            "template-annotation",
+            vec![format!(
+                "kind: Job\nspec: {{template: {{metadata: {{annotations: {{{CHILDREN}}}}}}}}}"
+            )],
+            "",
+        ),
+        (
+            "unused-option",
+            vec![object("ConfigMap", "a", &["wavegate.io/timeout: 5m"])],
+            "",
+        ),
+        (
+            "no-timeout",
+            operator().into(),
+            "defaults: {timeout: never}",
+        ),
+        (
+            "argocd-also-waits",
+            operator().into(),
+            "defaults: {onTimeout: continue}",
+        ),
+        (
+            "selects-later-object",
+            vec![last.clone()],
+            "gates: [{waitFor: {kind: ConfigMap}}]",
+        ),
+        (
+            "same-wave",
+            vec![gated.clone(), object("Widget", "main", &[]), last],
+            "",
+        ),
         ("child-auto-syncs", vec![gated.clone(), follower], ""),
         ("no-fingerprints", vec![], "gates: [{waitFor: pod/a}]"),
         ("last-wave", vec![gated], ""),
-        ("shared-gate-namespace", operator().into(), "gateNamespace: ops"),
+        (
+            "shared-gate-namespace",
+            operator().into(),
+            "gateNamespace: ops",
+        ),
     ] {
         assert_eq!(warnings(&Repo::of(&manifests, settings), &[]), [code]);
     }
@@ -69,11 +122,27 @@ fn it_takes_settings_and_warnings_from_an_application() {
     let plugin = "source: {plugin: {name: wavegate}}";
     for (code, spec) in [
         ("plugin-not-named", "source: {path: app}".to_owned()),
-        ("native-block", "source: {plugin: {name: wavegate}, directory: {recurse: true}}".into()),
-        ("no-timeout", "source: {plugin: {name: wavegate, parameters: [{name: timeout, string: never}]}}".into()),
-        ("self-heal", format!("{plugin}, syncPolicy: {{automated: {{selfHeal: true}}}}")),
-        ("retry-spent", format!("{plugin}, syncPolicy: {{retry: {{limit: 1}}}}")),
-        ("replace", format!("{plugin}, syncPolicy: {{syncOptions: [Replace=true]}}")),
+        (
+            "native-block",
+            "source: {plugin: {name: wavegate}, directory: {recurse: true}}".into(),
+        ),
+        (
+            "no-timeout",
+            "source: {plugin: {name: wavegate, parameters: [{name: timeout, string: never}]}}"
+                .into(),
+        ),
+        (
+            "self-heal",
+            format!("{plugin}, syncPolicy: {{automated: {{selfHeal: true}}}}"),
+        ),
+        (
+            "retry-spent",
+            format!("{plugin}, syncPolicy: {{retry: {{limit: 1}}}}"),
+        ),
+        (
+            "replace",
+            format!("{plugin}, syncPolicy: {{syncOptions: [Replace=true]}}"),
+        ),
     ] {
         write_files(
             &repo.path(".."),
@@ -91,35 +160,69 @@ fn it_takes_settings_and_warnings_from_an_application() {
 #[test]
 fn the_subscription_health_patch_ends_the_warning_only_for_what_is_stamped() {
     for (stamp, expected) in [(true, 0), (false, 1)] {
-        let repo = Repo::of(&operator(), &format!("defaults: {{onTimeout: continue, stamp: {stamp}}}"));
+        let repo = Repo::of(
+            &operator(),
+            &format!("defaults: {{onTimeout: continue, stamp: {stamp}}}"),
+        );
         let mounted = repo.path("../cm");
         write_files(
             &mounted,
-            &[("resource.customizations.health.operators.coreos.com_Subscription", "-- wavegate.io/fingerprint")],
+            &[(
+                "resource.customizations.health.operators.coreos.com_Subscription",
+                "-- wavegate.io/fingerprint",
+            )],
         );
-        assert_eq!(warnings(&repo.with("WAVEGATE_ARGOCD_CM", mounted), &[]).len(), expected);
+        assert_eq!(
+            warnings(&repo.with("WAVEGATE_ARGOCD_CM", mounted), &[]).len(),
+            expected
+        );
     }
 }
 
 #[test]
 fn it_shows_an_unquoted_wave_where_argo_cd_puts_it() {
     let repo = Repo::of(&[object("ConfigMap", "a", &["wave: 3"])], "");
-    assert_eq!(yaml(&run(&mut repo.command(&["plan", "-o", "json"], &[]), "").text())["waves"][0]["wave"], 0);
+    assert_eq!(
+        yaml(&run(&mut repo.command(&["plan", "-o", "json"], &[]), "").text())["waves"][0]["wave"],
+        0
+    );
 }
 
 #[test]
 fn it_finds_the_source_that_an_application_names() {
     let repo = Repo::of(&operator(), "");
     let source = |path, timeout| {
-        format!("{{path: {path}, plugin: {{name: wavegate, parameters: [{{name: timeout, string: {timeout}}}]}}}}")
+        format!(
+            "{{path: {path}, plugin: {{name: wavegate, parameters: [{{name: timeout, string: {timeout}}}]}}}}"
+        )
     };
-    for (dir, sources) in
-        [(".", source("app", "7m")), ("app", format!("{}, {}", source("other", "1m"), source("app", "7m")))]
-    {
-        let application =
-            format!("kind: Application\nspec: {{destination: {{namespace: prod}}, sources: [{sources}]}}");
+    for (dir, sources) in [
+        (".", source("app", "7m")),
+        (
+            "app",
+            format!("{}, {}", source("other", "1m"), source("app", "7m")),
+        ),
+    ] {
+        let application = format!(
+            "kind: Application\nspec: {{destination: {{namespace: prod}}, sources: [{sources}]}}"
+        );
         write_files(&repo.path(".."), &[("shop.yaml", application)]);
         let mut plan = repo.command(&["plan", dir, "--application", "shop.yaml"], &[]);
-        assert_has(&run(plan.current_dir(repo.path("..")), "").text(), &["Subscription/prod/op [timeout 7m]"]);
+        assert_has(
+            &run(plan.current_dir(repo.path("..")), "").text(),
+            &["Subscription/prod/op [timeout 7m]"],
+        );
     }
+}
+
+#[test]
+fn it_does_not_warn_of_the_annotation_that_our_own_install_uses() {
+    let on_template = |key| {
+        format!("kind: Deployment\nspec: {{template: {{metadata: {{annotations: {{{key}: a}}}}}}}}")
+    };
+    assert!(warnings(&Repo::of(&[on_template("wavegate.io/image")], ""), &[]).is_empty());
+    assert_eq!(
+        warnings(&Repo::of(&[on_template("wavegate.io/grace")], ""), &[]),
+        ["template-annotation"]
+    );
 }

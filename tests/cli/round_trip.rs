@@ -9,23 +9,44 @@ use crate::support::{ROOT, command, filter, run, tool};
 const HEAD: &str = "---\napiVersion: example.com/v1\nkind: Widget\nmetadata: {name: NAME, annotations: {wavegate.io/wait-for: children}}\n";
 
 fn specs_by_kubectl(manifests: &str) -> Vec<Value> {
-    let printed =
-        run(command("kubectl").args(["label", "--local", "--filename=-", "a=b", "--output=json"]), manifests).text();
-    let objects = serde_json::Deserializer::from_str(&printed).into_iter::<Value>().map(Result::unwrap);
-    objects.filter(|object| object["kind"] == "Widget").map(|object| object["spec"].clone()).collect()
+    let printed = run(
+        command("kubectl").args(["label", "--local", "--filename=-", "a=b", "--output=json"]),
+        manifests,
+    )
+    .text();
+    let objects = serde_json::Deserializer::from_str(&printed)
+        .into_iter::<Value>()
+        .map(Result::unwrap);
+    objects
+        .filter(|object| object["kind"] == "Widget")
+        .map(|object| object["spec"].clone())
+        .collect()
 }
 
 fn assert_unchanged(specs: &[String]) -> Vec<Value> {
     let manifests: String = specs
         .iter()
         .enumerate()
-        .flat_map(|(index, spec)| [HEAD.replace("NAME", &format!("w{index}")), format!("spec:{spec}\n")])
+        .flat_map(|(index, spec)| {
+            [
+                HEAD.replace("NAME", &format!("w{index}")),
+                format!("spec:{spec}\n"),
+            ]
+        })
         .collect();
     let rendered = filter(&manifests).text();
-    assert_eq!(rendered.matches("wavegate.io/fingerprint:").count(), specs.len(), "each is rewritten");
+    assert_eq!(
+        rendered.matches("wavegate.io/fingerprint:").count(),
+        specs.len(),
+        "each is rewritten"
+    );
     let read = specs_by_kubectl(&rendered);
     assert_eq!(read, specs_by_kubectl(&manifests));
-    assert_eq!(filter(&rendered).text(), rendered, "a second render adds nothing");
+    assert_eq!(
+        filter(&rendered).text(),
+        rendered,
+        "a second render adds nothing"
+    );
     read
 }
 
@@ -51,7 +72,9 @@ proptest! {
 
 #[test]
 fn a_second_render_of_placeholders_and_requirements_adds_nothing() {
-    let once = filter(std::fs::read(format!("{ROOT}/tests/fixtures/stored/source-v1/all.yaml")).unwrap()).text();
+    let once =
+        filter(std::fs::read(format!("{ROOT}/tests/fixtures/stored/source-v1/all.yaml")).unwrap())
+            .text();
     assert!(once.contains("kind: Deployment"));
     assert_eq!(filter(&once).text(), once);
 }

@@ -4,15 +4,30 @@ use insta::assert_snapshot;
 
 use crate::support::{CHILDREN, ROOT, Repo, Run, filter, object, run, tool, wavegate};
 
-const EXAMPLES: [&str; 5] = ["app-of-apps", "operator", "sequential", "server-side-apply", "strimzi"];
+const EXAMPLES: [&str; 5] = [
+    "app-of-apps",
+    "operator",
+    "sequential",
+    "server-side-apply",
+    "strimzi",
+];
 
 fn on_example(name: &str, arguments: &[&str]) -> String {
     let mut command = wavegate();
-    command.current_dir(ROOT).args(arguments).arg(format!("examples/{name}"));
+    command
+        .current_dir(ROOT)
+        .args(arguments)
+        .arg(format!("examples/{name}"));
     command.args(["--app=root", "--namespace=kafka"]).envs([
-        ("ARGOCD_APP_SOURCE_REPO_URL", "https://git.example.com/platform.git"),
+        (
+            "ARGOCD_APP_SOURCE_REPO_URL",
+            "https://git.example.com/platform.git",
+        ),
         ("ARGOCD_APP_SOURCE_TARGET_REVISION", "main"),
-        ("ARGOCD_APP_REVISION", "0123456789abcdef0123456789abcdef01234567"),
+        (
+            "ARGOCD_APP_REVISION",
+            "0123456789abcdef0123456789abcdef01234567",
+        ),
         ("WAVEGATE_IMAGE", "wavegate:test"),
     ]);
     run(&mut command, "").text()
@@ -22,7 +37,10 @@ fn on_example(name: &str, arguments: &[&str]) -> String {
 fn transcript(inputs: &str, attempt: impl Fn(&str) -> Run) -> String {
     let entry = |input: &str| {
         let ended = attempt(input);
-        assert!(ended.code != 0 && ended.out.is_empty(), "{input} was accepted");
+        assert!(
+            ended.code != 0 && ended.out.is_empty(),
+            "{input} was accepted"
+        );
         format!("$ {input}\n{}(exit {})\n", ended.err, ended.code)
     };
     inputs.lines().map(entry).collect::<Vec<_>>().join("\n")
@@ -38,7 +56,10 @@ fn every_example_renders_and_plans_as_before() {
     for name in EXAMPLES {
         assert_snapshot!(format!("render-{name}"), on_example(name, &["render"]));
         for format in ["table", "json", "mermaid"] {
-            assert_snapshot!(format!("plan-{name}-{format}"), on_example(name, &["plan", "-o", format]));
+            assert_snapshot!(
+                format!("plan-{name}-{format}"),
+                on_example(name, &["plan", "-o", format])
+            );
         }
     }
 }
@@ -46,8 +67,20 @@ fn every_example_renders_and_plans_as_before() {
 #[test]
 fn every_help_and_the_schema_read_as_before() {
     assert_snapshot!("help", run(wavegate().arg("--help"), "").text());
-    for name in ["render", "plan", "wait", "serve", "health", "init", "schema", "completions"] {
-        assert_snapshot!(format!("help-{name}"), run(wavegate().args([name, "--help"]), "").text());
+    for name in [
+        "render",
+        "plan",
+        "wait",
+        "serve",
+        "health",
+        "init",
+        "schema",
+        "completions",
+    ] {
+        assert_snapshot!(
+            format!("help-{name}"),
+            run(wavegate().args([name, "--help"]), "").text()
+        );
     }
     assert_snapshot!("schema", run(wavegate().arg("schema"), "").text());
 }
@@ -55,24 +88,44 @@ fn every_help_and_the_schema_read_as_before() {
 #[test]
 fn bad_annotations_are_refused_in_the_same_words() {
     let attempt = |line: &str| filter(object("Widget", "main", &[line]));
-    assert_snapshot!("refused-annotations", transcript(&bad_inputs("annotations"), attempt));
+    assert_snapshot!(
+        "refused-annotations",
+        transcript(&bad_inputs("annotations"), attempt)
+    );
 }
 
 #[test]
 fn bad_settings_are_refused_in_the_same_words() {
-    let objects = [object("Widget", "main", &[CHILDREN]), object("Secret", "late", &["wave: '1'"])];
+    let objects = [
+        object("Widget", "main", &[CHILDREN]),
+        object("Secret", "late", &["wave: '1'"]),
+    ];
     let attempt = |line: &str| Repo::of(&objects, line).render();
-    assert_snapshot!("refused-settings", transcript(&bad_inputs("settings"), attempt));
+    assert_snapshot!(
+        "refused-settings",
+        transcript(&bad_inputs("settings"), attempt)
+    );
 }
 
 #[test]
 fn bad_manifests_are_refused_in_the_same_words() {
     let attempt = |line: &str| filter(line.replace("\\n", "\n").replace("\\t", "\t"));
-    assert_snapshot!("refused-manifests", transcript(&bad_inputs("manifests"), attempt));
+    assert_snapshot!(
+        "refused-manifests",
+        transcript(&bad_inputs("manifests"), attempt)
+    );
 }
 
 #[test]
 fn bad_command_lines_are_refused_in_the_same_words() {
-    let attempt = |line: &str| run(&mut Repo::of(&[], "").command(&line.split(' ').collect::<Vec<_>>(), &[]), "");
-    assert_snapshot!("refused-commands", transcript(&bad_inputs("commands"), attempt));
+    let attempt = |line: &str| {
+        run(
+            &mut Repo::of(&[], "").command(&line.split(' ').collect::<Vec<_>>(), &[]),
+            "",
+        )
+    };
+    assert_snapshot!(
+        "refused-commands",
+        transcript(&bad_inputs("commands"), attempt)
+    );
 }

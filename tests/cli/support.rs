@@ -34,11 +34,14 @@ pub fn wavegate() -> Command {
 
 /// `None`, and a line that says so, where it is not installed. In CI that is a failure.
 pub fn tool(name: &str) -> Option<PathBuf> {
-    let found =
-        std::env::split_paths(&std::env::var_os("PATH").unwrap()).map(|dir| dir.join(name)).find(|path| path.is_file());
+    let found = std::env::split_paths(&std::env::var_os("PATH").unwrap())
+        .map(|dir| dir.join(name))
+        .find(|path| path.is_file());
     if found.is_none() {
         assert!(std::env::var_os("CI").is_none(), "{name} is not on PATH");
-        announce(&format!("SKIPPED a test that needs {name}; tests/run installs it"));
+        announce(&format!(
+            "SKIPPED a test that needs {name}; tests/run installs it"
+        ));
     }
     found
 }
@@ -55,7 +58,11 @@ pub fn run(command: &mut Command, stdin: impl AsRef<[u8]>) -> Run {
     input.rewind().unwrap();
     let output = command.stdin(input).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    Run {
+        code: output.status.code().unwrap(),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
 }
 
 impl Run {
@@ -73,7 +80,12 @@ impl Run {
     /// It exits 1 with a remedy and no output. Returns what it said.
     #[track_caller]
     pub fn refuses(self, parts: &[&str]) -> String {
-        assert_eq!((self.code, self.out.as_str()), (1, ""), "expected {parts:?}: {}", self.err);
+        assert_eq!(
+            (self.code, self.out.as_str()),
+            (1, ""),
+            "expected {parts:?}: {}",
+            self.err
+        );
         assert_has(&self.err, parts);
         assert_has(&self.err, &["help: "]);
         self.err
@@ -85,7 +97,10 @@ pub struct Objects(pub Vec<Value>);
 
 impl Objects {
     pub fn all(&self, kind: &str) -> Vec<&Value> {
-        self.0.iter().filter(|object| object["kind"] == kind).collect()
+        self.0
+            .iter()
+            .filter(|object| object["kind"] == kind)
+            .collect()
     }
 
     #[track_caller]
@@ -111,14 +126,18 @@ impl Objects {
     #[track_caller]
     pub fn spec(&self) -> Value {
         serde_json::from_str(
-            self.one("Job")["spec"]["template"]["spec"]["containers"][0]["env"][0]["value"].as_str().unwrap(),
+            self.one("Job")["spec"]["template"]["spec"]["containers"][0]["env"][0]["value"]
+                .as_str()
+                .unwrap(),
         )
         .unwrap()
     }
 }
 
 pub fn annotation<'a>(object: &'a Value, key: &str) -> &'a str {
-    object["metadata"]["annotations"][key].as_str().unwrap_or_default()
+    object["metadata"]["annotations"][key]
+        .as_str()
+        .unwrap_or_default()
 }
 
 /// A manifest of a common kind. Its annotations start on line 6, one to a line.
@@ -130,9 +149,14 @@ pub fn object(kind: &str, name: &str, annotations: &[&str]) -> String {
         "Widget" => "example.com/v1",
         _ => "v1",
     };
-    let lines = annotations.iter().flat_map(|line| ["    ", line, "\n"]).collect::<String>();
+    let lines = annotations
+        .iter()
+        .flat_map(|line| ["    ", line, "\n"])
+        .collect::<String>();
     let lines = lines.replace(" wave:", " argocd.argoproj.io/sync-wave:");
-    format!("apiVersion: {version}\nkind: {kind}\nmetadata:\n  name: {name}\n  annotations:\n{lines}---\n")
+    format!(
+        "apiVersion: {version}\nkind: {kind}\nmetadata:\n  name: {name}\n  annotations:\n{lines}---\n"
+    )
 }
 
 pub const CHILDREN: &str = "wavegate.io/wait-for: children";
@@ -146,14 +170,20 @@ pub struct Repo {
 impl Repo {
     /// File names are relative to the app's folder.
     pub fn new(files: &[(&str, impl AsRef<[u8]>)]) -> Self {
-        let repo = Self { outside: tempfile::tempdir().unwrap(), environment: Vec::new() };
+        let repo = Self {
+            outside: tempfile::tempdir().unwrap(),
+            environment: Vec::new(),
+        };
         std::fs::create_dir_all(repo.path("")).unwrap();
         write_files(&repo.path(""), files);
         repo
     }
 
     pub fn of(manifests: &[String], settings: &str) -> Self {
-        Self::new(&[("all.yaml", manifests.concat().as_str()), (".wavegate.yaml", settings)])
+        Self::new(&[
+            ("all.yaml", manifests.concat().as_str()),
+            (".wavegate.yaml", settings),
+        ])
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -161,17 +191,28 @@ impl Repo {
     }
 
     pub fn with(mut self, variable: &'static str, value: impl AsRef<Path>) -> Self {
-        self.environment.push((variable, value.as_ref().to_str().unwrap().into()));
+        self.environment
+            .push((variable, value.as_ref().to_str().unwrap().into()));
         self
     }
 
     /// As Argo CD would run it.
     pub fn command(&self, arguments: &[&str], parameters: &[(&str, &str)]) -> Command {
-        let parameters: Value = parameters.iter().map(|(name, text)| json!({"name": name, "string": text})).collect();
+        let parameters: Value = parameters
+            .iter()
+            .map(|(name, text)| json!({"name": name, "string": text}))
+            .collect();
         let mut command = wavegate();
-        command.args(arguments).current_dir(self.path("")).env("ARGOCD_APP_PARAMETERS", parameters.to_string());
         command
-            .envs([("ARGOCD_APP_NAME", "shop"), ("ARGOCD_APP_NAMESPACE", "prod"), ("ARGOCD_APP_SOURCE_PATH", "app")])
+            .args(arguments)
+            .current_dir(self.path(""))
+            .env("ARGOCD_APP_PARAMETERS", parameters.to_string());
+        command
+            .envs([
+                ("ARGOCD_APP_NAME", "shop"),
+                ("ARGOCD_APP_NAMESPACE", "prod"),
+                ("ARGOCD_APP_SOURCE_PATH", "app"),
+            ])
             .envs(self.environment.clone());
         command
     }

@@ -11,7 +11,10 @@ const SHOWS_VALUES: (&str, &str) = (
     "templates/a.yaml",
     "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }} }\ndata: {{ toJson .Values }}",
 );
-const OUTSIDE: (&str, &str) = ("../../outside.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: private}}");
+const OUTSIDE: (&str, &str) = (
+    "../../outside.yaml",
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: private}}",
+);
 
 #[test]
 fn helm_3_and_4_render_a_chart_with_a_dependency_and_leave_the_folder_as_it_was() {
@@ -30,7 +33,10 @@ fn helm_3_and_4_render_a_chart_with_a_dependency_and_leave_the_folder_as_it_was(
         let path = repo.path("../..");
         let repo = repo.with("PATH", path);
         let objects = repo
-            .render_with(&[("helm", "{valueFiles: [/prod.yaml], parameters: [{name: app, value: $ARGOCD_APP_NAME}]}")])
+            .render_with(&[(
+                "helm",
+                "{valueFiles: [/prod.yaml], parameters: [{name: app, value: $ARGOCD_APP_NAME}]}",
+            )])
             .objects();
         let data = &objects.one("ConfigMap")["data"];
         assert_eq!(
@@ -43,33 +49,55 @@ fn helm_3_and_4_render_a_chart_with_a_dependency_and_leave_the_folder_as_it_was(
 }
 
 #[test]
-fn situation_20_a_failing_tool_gives_its_message() {
-    let (Some(_), Some(_)) = (tool("helm"), tool("kustomize")) else { return };
-    Repo::new(&[CHART, ("templates/a.yaml", "\n{{ required \"set a size\" .Values.size }}")])
-        .render()
-        .refuses(&["shop/templates/a.yaml:2", "set a size"]);
+fn a_failing_tool_gives_its_message() {
+    let (Some(_), Some(_)) = (tool("helm"), tool("kustomize")) else {
+        return;
+    };
+    Repo::new(&[
+        CHART,
+        (
+            "templates/a.yaml",
+            "\n{{ required \"set a size\" .Values.size }}",
+        ),
+    ])
+    .render()
+    .refuses(&["shop/templates/a.yaml:2", "set a size"]);
     Repo::new(&[("kustomization.yaml", "resources: [absent.yaml]")])
         .render()
         .refuses(&["app/kustomization.yaml", "absent.yaml"]);
     Repo::new(&[CHART, ("templates/a.yaml", "kind: A\na: b: c")])
         .render_with(&[("helm", "valueFiles: null")])
         .refuses(&["shop/templates/a.yaml (as rendered):2"]);
-    Repo::new(&[CHART]).with("PATH", "/nowhere").render().refuses(&["put `helm` on PATH"]);
-    Repo::new(&[CHART, ("templates/a.yaml", &object("Widget", "a", &["wavegate.io/wait: x"]))])
+    Repo::new(&[CHART])
+        .with("PATH", "/nowhere")
         .render()
-        .refuses(&["shop/templates/a.yaml"]);
+        .refuses(&["put `helm` on PATH"]);
+    Repo::new(&[
+        CHART,
+        (
+            "templates/a.yaml",
+            &object("Widget", "a", &["wavegate.io/wait: x"]),
+        ),
+    ])
+    .render()
+    .refuses(&["shop/templates/a.yaml"]);
 }
 
 #[test]
-fn situation_21_what_a_plugin_cannot_do_names_the_way_round() {
+fn what_a_plugin_cannot_do_names_the_way_round() {
     let way_round = "keep this source native";
     Repo::new(&[CHART])
-        .render_with(&[("helm", "{valueFiles: [$values/prod.yaml], ignoreMissingValueFiles: true}")])
+        .render_with(&[(
+            "helm",
+            "{valueFiles: [$values/prod.yaml], ignoreMissingValueFiles: true}",
+        )])
         .refuses(&["$values/prod.yaml", way_round]);
     Repo::new(&[("kustomization.yaml", "{}")])
         .render_with(&[("kustomize", "version: v4")])
         .refuses(&["kustomize.version", way_round]);
-    Repo::new(&[("main.jsonnet", "{}")]).render().refuses(&["app/main.jsonnet", way_round]);
+    Repo::new(&[("main.jsonnet", "{}")])
+        .render()
+        .refuses(&["app/main.jsonnet", way_round]);
 }
 
 #[test]
@@ -86,7 +114,8 @@ fn no_path_leaves_the_repository() {
         symlink("../outside.yaml", repo.path("../link.yaml"))
             .and_then(|()| symlink("..", repo.path("../folder")))
             .unwrap();
-        repo.render_with(&[("helm", block)]).refuses(&["outside the repository"]);
+        repo.render_with(&[("helm", block)])
+            .refuses(&["outside the repository"]);
     }
     Repo::new(&[CHART])
         .render_with(&[("helm", "valueFiles: ['file:///outside.yaml']")])
@@ -105,30 +134,66 @@ fn no_path_leaves_the_repository() {
 
 #[test]
 fn text_that_looks_like_a_flag_or_shell_stays_text() {
-    let (Some(_), Some(_)) = (tool("helm"), tool("kustomize")) else { return };
-    let repo =
-        Repo::new(&[CHART, SHOWS_VALUES, OUTSIDE, ("a.yaml,../../outside.yaml", "c: inside")]).with("PRIVATE", "value");
+    let (Some(_), Some(_)) = (tool("helm"), tool("kustomize")) else {
+        return;
+    };
+    let repo = Repo::new(&[
+        CHART,
+        SHOWS_VALUES,
+        OUTSIDE,
+        ("a.yaml,../../outside.yaml", "c: inside"),
+    ])
+    .with("PRIVATE", "value");
     let block = "{parameters: [{name: a, value: '`touch ran`; $(touch ran) $PRIVATE'}, {name: b, value: '--post-renderer=touch,c=d'}], valueFiles: ['a.yaml,../../outside.yaml']}";
-    let data = repo.render_with(&[("helm", block)]).objects().one("ConfigMap")["data"].clone();
-    assert_eq!(data, json!({"a": "`touch ran`; $(touch ran) ", "b": "--post-renderer=touch,c=d", "c": "inside"}));
-    repo.render_with(&[("helm", "releaseName: --output-dir=ran")]).refuses(&["invalid release name"]);
+    let data = repo
+        .render_with(&[("helm", block)])
+        .objects()
+        .one("ConfigMap")["data"]
+        .clone();
+    assert_eq!(
+        data,
+        json!({"a": "`touch ran`; $(touch ran) ", "b": "--post-renderer=touch,c=d", "c": "inside"})
+    );
+    repo.render_with(&[("helm", "releaseName: --output-dir=ran")])
+        .refuses(&["invalid release name"]);
     assert!(!repo.path("ran").exists());
 
     let kustomization = "resources: [a.yaml]\n";
     let repo = Repo::new(&[("kustomization.yaml", kustomization), ("a.yaml", OUTSIDE.1)]);
     assert_eq!(
-        repo.render_with(&[("kustomize", "nameSuffix: --help")]).objects().one("ConfigMap")["metadata"]["name"],
+        repo.render_with(&[("kustomize", "nameSuffix: --help")])
+            .objects()
+            .one("ConfigMap")["metadata"]["name"],
         "private--help"
     );
-    assert_eq!(std::fs::read_to_string(repo.path("kustomization.yaml")).unwrap(), kustomization);
+    assert_eq!(
+        std::fs::read_to_string(repo.path("kustomization.yaml")).unwrap(),
+        kustomization
+    );
 }
 
 #[test]
 fn only_argocd_cm_can_loosen_kustomize() {
     let Some(_) = tool("kustomize") else { return };
-    let repo = Repo::new(&[("kustomization.yaml", "resources: [../a.yaml]"), ("../a.yaml", OUTSIDE.1)]);
+    let repo = Repo::new(&[
+        ("kustomization.yaml", "resources: [../a.yaml]"),
+        ("../a.yaml", OUTSIDE.1),
+    ]);
     repo.render().refuses(&["security"]);
     let mounted = repo.path("../../cm");
-    write_files(&mounted, &[("kustomize.buildOptions", "--load-restrictor LoadRestrictionsNone")]);
-    assert_eq!(repo.with("WAVEGATE_ARGOCD_CM", mounted).render().objects().0.len(), 1);
+    write_files(
+        &mounted,
+        &[(
+            "kustomize.buildOptions",
+            "--load-restrictor LoadRestrictionsNone",
+        )],
+    );
+    assert_eq!(
+        repo.with("WAVEGATE_ARGOCD_CM", mounted)
+            .render()
+            .objects()
+            .0
+            .len(),
+        1
+    );
 }

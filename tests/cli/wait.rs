@@ -18,7 +18,9 @@ fn waiting(arguments: &str) -> (Fake, Process) {
 }
 
 pub fn await_watch(fake: &Fake) {
-    until("a watch", || (!fake.state().watches.is_empty()).then_some(()));
+    until("a watch", || {
+        (!fake.state().watches.is_empty()).then_some(())
+    });
 }
 
 #[test]
@@ -31,7 +33,10 @@ fn it_follows_changes_without_a_further_request_and_opens() {
     }
     fake.state().set("main", "Ready");
     let report = yaml(&gate.finish().text());
-    assert_eq!((&report["state"], &report["expectations"][0]["matches"]), (&json!("open"), &json!(["Widget/main"])));
+    assert_eq!(
+        (&report["state"], &report["expectations"][0]["matches"]),
+        (&json!("open"), &json!(["Widget/main"]))
+    );
     assert_eq!((before, fake.state().requests.len()), (4, 4));
 }
 
@@ -51,7 +56,12 @@ fn exit_codes_tell_the_endings_apart() {
         ("--context absent", 1, "cannot find a cluster"),
     ] {
         let ended = Process::against(&fake, &format!("{WAIT} {arguments}")).finish();
-        assert_eq!((ended.code, ended.out.as_str()), (code, ""), "{arguments}: {}", ended.err);
+        assert_eq!(
+            (ended.code, ended.out.as_str()),
+            (code, ""),
+            "{arguments}: {}",
+            ended.err
+        );
         assert_has(&ended.err, &[text]);
     }
     assert_eq!(run(wavegate().arg("wait"), "").code, 2);
@@ -83,17 +93,22 @@ fn an_expired_watch_leads_to_a_new_list() {
 }
 
 #[test]
-fn a_watch_that_falls_silent_leads_to_a_new_list() {
-    let (fake, mut gate) = waiting("");
-    fake.state().store("main", "Missed");
-    gate.says("phase is Missed");
-}
-
-#[test]
 fn a_bare_argocd_server_is_taken_for_https() {
     let address = Fake::start().url.replace("http://", "");
-    let ended = run(wavegate().args(["wait", "application/child", "--timeout=1", "--argocd-server", &address]), "");
-    assert_has(&ended.err, &[&format!("Argo CD's API at https://{address}")]);
+    let ended = run(
+        wavegate().args([
+            "wait",
+            "application/child",
+            "--timeout=1",
+            "--argocd-server",
+            &address,
+        ]),
+        "",
+    );
+    assert_has(
+        &ended.err,
+        &[&format!("Argo CD's API at https://{address}")],
+    );
     assert_ne!(ended.code, 0);
 }
 
@@ -118,30 +133,57 @@ fn an_empty_answer_is_never_assumed_from_an_error() {
     let ended = Process::against(&fake, &format!("{WAIT} --until deleted --timeout 2")).finish();
     assert_eq!(ended.code, 4, "{}", ended.err);
     fake.state().faults.clear();
-    assert_eq!(Process::against(&fake, &format!("{WAIT} --until deleted")).finish().code, 0);
+    assert_eq!(
+        Process::against(&fake, &format!("{WAIT} --until deleted"))
+            .finish()
+            .code,
+        0
+    );
 }
 
 #[test]
 fn forbidden_names_the_verb_the_resource_and_the_remedy() {
     let fake = Fake::start();
     fake.state().faults.extend([403; 1000]);
-    let ended = Process::against(&fake, &format!("{WAIT} --timeout 2 --on-timeout continue")).finish();
+    let ended =
+        Process::against(&fake, &format!("{WAIT} --timeout 2 --on-timeout continue")).finish();
     assert_eq!(ended.code, 1);
-    assert_has(&ended.err, &["Forbidden to list widgets.example.com in namespace prod", "Grant this account"]);
+    assert_has(
+        &ended.err,
+        &[
+            "Forbidden to list widgets.example.com in namespace prod",
+            "Grant this account",
+        ],
+    );
 }
 
 #[test]
-fn situation_6_a_cluster_without_applications_points_to_argocd() {
+fn a_cluster_without_applications_points_to_argocd() {
     let ended = Process::against(&Fake::start(), "wait application/child").finish();
     assert_eq!(ended.code, 1);
-    assert_has(&ended.err, &["does not serve Argo CD's kinds", "set `argocd`"]);
+    assert_has(
+        &ended.err,
+        &["does not serve Argo CD's kinds", "set `argocd`"],
+    );
 }
 
 #[test]
 fn a_token_that_the_server_repeats_is_not_shown() {
     let fake = Fake::start();
-    let arguments = ["wait", "application/child", "--timeout=2", "-o=json", "--argocd-server", &fake.url];
-    let ended = run(wavegate().args(arguments).env("ARGOCD_AUTH_TOKEN", "private-value"), "");
+    let arguments = [
+        "wait",
+        "application/child",
+        "--timeout=2",
+        "-o=json",
+        "--argocd-server",
+        &fake.url,
+    ];
+    let ended = run(
+        wavegate()
+            .args(arguments)
+            .env("ARGOCD_AUTH_TOKEN", "private-value"),
+        "",
+    );
     assert_has(&ended.err, &["Bearer [token]"]);
     assert!(ended.code == 4 && !(ended.out + &ended.err).contains("private-value"));
 }

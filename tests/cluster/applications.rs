@@ -6,36 +6,58 @@ use crate::support::manifests::{AUTOMATED, CHILDREN, after, balancer, config_map
 use crate::support::{App, Test, assert_has, until, yaml};
 
 fn child(t: &Test, path: &str, rest: &str) -> Value {
-    t.application("child", &format!("{{source: {{path: {path}, plugin: null}}, {rest}}}"))
+    t.application(
+        "child",
+        &format!("{{source: {{path: {path}, plugin: null}}, {rest}}}"),
+    )
 }
 
 /// A root app that holds `child`, whose folder holds `content`.
 fn root_over<'a>(t: &'a Test, child: Value, ours: &str, content: &str) -> App<'a> {
-    t.push(&[("app.yaml", &[in_wave(child, 0, ours), after()].join("---\n")), ("child/a.yaml", content)]);
+    t.push(&[
+        (
+            "app.yaml",
+            &[in_wave(child, 0, ours), after()].join("---\n"),
+        ),
+        ("child/a.yaml", content),
+    ]);
     let root = t.app("", "{}");
     root.sync();
     root
 }
 
 #[test]
-fn situation_c_and_7_a_healthy_child_that_has_not_synced_is_held() {
+fn a_healthy_child_that_has_not_synced_is_held() {
     let t = Test::new("c-manual");
-    let root = root_over(&t, child(&t, "child", ""), CHILDREN, &config_map("inner", 0, ""));
+    let root = root_over(
+        &t,
+        child(&t, "child", ""),
+        CHILDREN,
+        &config_map("inner", 0, ""),
+    );
     t.assert_held("needs a manual sync");
     t.existing("child").sync();
     root.assert_succeeds();
 }
 
 #[test]
-fn situation_c_and_3_an_error_condition_fails_after_grace() {
+fn an_error_condition_fails_after_grace() {
     let t = Test::new("c-error");
-    let root = root_over(&t, child(&t, "nowhere", AUTOMATED), "wait-for: children, grace: 3s", "");
-    assert_has(&root.assert_fails(), &["ComparisonError", "app path does not exist"]);
+    let root = root_over(
+        &t,
+        child(&t, "nowhere", AUTOMATED),
+        "wait-for: children, grace: 3s",
+        "",
+    );
+    assert_has(
+        &root.assert_fails(),
+        &["ComparisonError", "app path does not exist"],
+    );
     assert!(!t.has("ConfigMap", "after"));
 }
 
 #[test]
-fn situation_c_and_2_a_child_that_used_up_its_retries_fails() {
+fn a_child_that_used_up_its_retries_fails() {
     let t = Test::new("c-retries");
     let content = [config_map("fine", 0, ""), config_map("Not_A_Name", 0, "")].join("---\n");
     let root = root_over(&t, child(&t, "child", AUTOMATED), CHILDREN, &content);
@@ -44,7 +66,7 @@ fn situation_c_and_2_a_child_that_used_up_its_retries_fails() {
 }
 
 #[test]
-fn situation_c_a_sync_window_holds_or_passes_as_declared() {
+fn a_sync_window_holds_or_passes_as_declared() {
     let t = Test::new("c-window");
     let project = |windows: &str| {
         t.apply(&format!(
@@ -58,27 +80,39 @@ fn situation_c_a_sync_window_holds_or_passes_as_declared() {
     t.apply(&child.to_string());
     t.existing("child").await_state("Synced", "Healthy");
     project("{kind: deny, schedule: '* * * * *', duration: 1h, applications: ['*-child']}");
-    t.patch("ConfigMap", "inner", "{metadata: {annotations: {argocd.argoproj.io/sync-wave: '9'}}}");
+    t.patch(
+        "ConfigMap",
+        "inner",
+        "{metadata: {annotations: {argocd.argoproj.io/sync-wave: '9'}}}",
+    );
     t.existing("child").await_state("OutOfSync", "Healthy");
 
     let root = root_over(&t, child.clone(), CHILDREN, &config_map("inner", 0, ""));
     t.existing("child").refresh();
     t.assert_held("a sync window denies syncs");
     root.terminate();
-    root_over(&t, child, "wait-for: children, on-sync-window: pass", &config_map("inner", 0, ""));
+    root_over(
+        &t,
+        child,
+        "wait-for: children, on-sync-window: pass",
+        &config_map("inner", 0, ""),
+    );
     t.existing("child").refresh();
     root.assert_succeeds();
     t.await_event("passes while OutOfSync, because a sync window");
 }
 
 #[test]
-fn situation_1_a_changed_child_does_not_pass_on_its_old_status() {
+fn a_changed_child_does_not_pass_on_its_old_status() {
     let t = Test::new("stale-child");
     let mut changed = child(&t, "new", AUTOMATED);
     // Frozen, so that the moment after the change lasts.
     changed["metadata"]["annotations"] = json!({"argocd.argoproj.io/skip-reconcile": "true"});
     t.push(&[
-        ("app.yaml", &[in_wave(changed, 0, CHILDREN), after()].join("---\n")),
+        (
+            "app.yaml",
+            &[in_wave(changed, 0, CHILDREN), after()].join("---\n"),
+        ),
         ("old/a.yaml", &config_map("old", 0, "")),
         ("new/a.yaml", &balancer("new")),
     ]);
@@ -97,7 +131,7 @@ fn situation_1_a_changed_child_does_not_pass_on_its_old_status() {
 }
 
 #[test]
-fn situation_4_an_app_waits_for_its_requirement_to_reach_the_same_commit() {
+fn an_app_waits_for_its_requirement_to_reach_the_same_commit() {
     let t = Test::new("same-commit");
     let push = |a: &str, b: &str| {
         t.push(&[
@@ -108,7 +142,13 @@ fn situation_4_an_app_waits_for_its_requirement_to_reach_the_same_commit() {
     };
     push("a1", "b1");
     let (a, b) = (
-        t.app("a", &format!("{{source: {{path: a}}, {}}}", AUTOMATED.replace("{}", "{prune: true}"))),
+        t.app(
+            "a",
+            &format!(
+                "{{source: {{path: a}}, {}}}",
+                AUTOMATED.replace("{}", "{prune: true}")
+            ),
+        ),
         t.app("b", "source: {path: b}"),
     );
     a.await_state("Synced", "Healthy");
@@ -129,7 +169,8 @@ fn application_set(t: &Test, elements: &str, parameters: &str) -> Value {
         "{{path: instance, plugin: {{parameters: [{{name: kustomize, string: 'nameSuffix: -{{{{id}}}}'}}, {parameters}]}}}}"
     );
     let template = t.application("{{id}}", &format!("{{source: {source}, {AUTOMATED}}}"));
-    let template = json!({"metadata": {"name": template["metadata"]["name"]}, "spec": template["spec"]});
+    let template =
+        json!({"metadata": {"name": template["metadata"]["name"]}, "spec": template["spec"]});
     let spec = json!({"generators": [{"list": {"elements": yaml(&t.fill(elements))}}], "template": template});
     json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "ApplicationSet", "metadata": {"name": t.ns, "namespace": "argocd"}, "spec": spec})
 }
@@ -137,11 +178,19 @@ fn application_set(t: &Test, elements: &str, parameters: &str) -> Value {
 const KUSTOMIZATION: (&str, &str) = ("instance/kustomization.yaml", "resources: [all.yaml]");
 
 #[test]
-fn situation_5_a_set_is_held_until_it_has_apps_and_all_are_healthy() {
+fn a_set_is_held_until_it_has_apps_and_all_are_healthy() {
     let t = Test::new("set");
     let push = |elements| {
-        let root = [in_wave(application_set(&t, elements, ""), 0, CHILDREN), after()].join("---\n");
-        t.push(&[("app.yaml", &root), KUSTOMIZATION, ("instance/all.yaml", &balancer("web"))]);
+        let root = [
+            in_wave(application_set(&t, elements, ""), 0, CHILDREN),
+            after(),
+        ]
+        .join("---\n");
+        t.push(&[
+            ("app.yaml", &root),
+            KUSTOMIZATION,
+            ("instance/all.yaml", &balancer("web")),
+        ]);
     };
     push("[]");
     let root = t.app("", "{}");
@@ -160,27 +209,43 @@ fn situation_5_a_set_is_held_until_it_has_apps_and_all_are_healthy() {
 }
 
 #[test]
-fn situation_b_five_instances_roll_out_one_after_another() {
+fn five_instances_roll_out_one_after_another() {
     let t = Test::new("b");
     let ids = ["i1", "i2", "i3", "i4", "i5"];
-    let previous =
-        |index: usize| index.checked_sub(1).map(|index| format!("application/$NS-{}", ids[index])).unwrap_or_default();
-    let elements: Value =
-        ids.iter().enumerate().map(|(index, id)| json!({"id": id, "previous": previous(index)})).collect();
+    let previous = |index: usize| {
+        index
+            .checked_sub(1)
+            .map(|index| format!("application/$NS-{}", ids[index]))
+            .unwrap_or_default()
+    };
+    let elements: Value = ids
+        .iter()
+        .enumerate()
+        .map(|(index, id)| json!({"id": id, "previous": previous(index)}))
+        .collect();
     let parameters = "{name: requires, array: ['{{previous}}']}, {name: timeout, string: '1800'}, {name: onTimeout, string: continue}";
     let mut services = Vec::new();
     for name in ["first", "update"] {
         services.push(balancer(name));
-        t.push(&[KUSTOMIZATION, ("instance/all.yaml", &services.join("---\n"))]);
+        t.push(&[
+            KUSTOMIZATION,
+            ("instance/all.yaml", &services.join("---\n")),
+        ]);
         t.apply(&application_set(&t, &elements.to_string(), parameters).to_string());
         // The last learns of the commit first.
         ids.iter().rev().for_each(|id| t.existing(id).refresh());
         for (index, id) in ids.iter().enumerate() {
             t.await_object("Service", &format!("{name}-{id}"));
             if let Some(next) = ids.get(index + 1) {
-                let is_blocked =
-                    |event: &Value| event["message"].as_str().unwrap().contains(&format!("-{id}: it is Progressing"));
-                let event = until("the next app's gate", || t.events().into_iter().find(is_blocked));
+                let is_blocked = |event: &Value| {
+                    event["message"]
+                        .as_str()
+                        .unwrap()
+                        .contains(&format!("-{id}: it is Progressing"))
+                };
+                let event = until("the next app's gate", || {
+                    t.events().into_iter().find(is_blocked)
+                });
                 assert!(!t.has("Service", &format!("{name}-{next}")));
                 t.delete("Event", crate::support::name(&event));
             }

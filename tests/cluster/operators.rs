@@ -3,10 +3,11 @@
 use crate::support::manifests::{CHILDREN, READY, after, config_map, operator_source, widget};
 use crate::support::{Test, assert_has, documents, output, wavegate, write_files};
 
-const BROKEN: &str = "{phase: Failed, reason: InstallComponentFailedNoRetry, message: the bundle is invalid}";
+const BROKEN: &str =
+    "{phase: Failed, reason: InstallComponentFailedNoRetry, message: the bundle is invalid}";
 
 #[test]
-fn situation_a_without_the_plugin_succeeds_over_a_failed_operator() {
+fn without_the_plugin_a_sync_succeeds_over_a_failed_operator() {
     let t = Test::new("a-native");
     t.push(&[("app.yaml", &operator_source(CHILDREN))]);
     let app = t.app("", "source: {plugin: null}");
@@ -17,7 +18,7 @@ fn situation_a_without_the_plugin_succeeds_over_a_failed_operator() {
 }
 
 #[test]
-fn situation_a_waits_for_the_operator_and_leaves_nothing() {
+fn a_gate_waits_for_the_operator_and_leaves_nothing() {
     let t = Test::new("a-waits");
     let app = t.app_of(&[&operator_source(CHILDREN)]);
     app.sync();
@@ -31,23 +32,32 @@ fn situation_a_waits_for_the_operator_and_leaves_nothing() {
 }
 
 #[test]
-fn situation_a_stops_at_a_failed_install_with_its_message() {
+fn a_gate_stops_at_a_failed_install_with_its_message() {
     let t = Test::new("a-fails");
     let app = t.app_of(&[&operator_source(CHILDREN)]);
     app.sync();
     t.olm_installs(BROKEN);
-    assert_has(&app.assert_fails(), &["ClusterServiceVersion/widgets.v1", "the bundle is invalid"]);
+    assert_has(
+        &app.assert_fails(),
+        &["ClusterServiceVersion/widgets.v1", "the bundle is invalid"],
+    );
     assert!(!t.has("Widget", "main"));
 }
 
 #[test]
-fn situation_a_obeys_the_users_lua_check() {
+fn a_gate_obeys_the_users_lua_check() {
     let t = Test::new("a-lua");
-    t.push(&[("app.yaml", &operator_source("wait-for: children, grace: 2s"))]);
+    t.push(&[(
+        "app.yaml",
+        &operator_source("wait-for: children, grace: 2s"),
+    )]);
     let app = t.app("", "source: {plugin: {name: wavegate-lua}}");
     app.sync();
     t.olm_installs("{phase: Succeeded, licence: expired}");
-    assert_has(&app.assert_fails(), &["is Degraded: the operator's licence has expired"]);
+    assert_has(
+        &app.assert_fails(),
+        &["is Degraded: the operator's licence has expired"],
+    );
     assert!(!t.has("Widget", "main"));
     t.csv("{licence: renewed}");
     app.sync();
@@ -55,14 +65,17 @@ fn situation_a_obeys_the_users_lua_check() {
 }
 
 #[test]
-fn situation_a_waits_for_a_migration_that_an_operator_runs() {
+fn a_gate_waits_for_a_migration_that_an_operator_runs() {
     let t = Test::new("a-migration");
     let app = t.app_of(&[&widget(1, -1, CHILDREN), &config_map("after", 0, "")]);
     app.sync();
     t.status("Widget", "main", "{observedGeneration: 1}");
     t.assert_held("Widget/main has no children yet");
     t.widget_runs("migrate", "exit 7");
-    assert_has(&app.assert_fails(), &["Job/migrate is Degraded", "exited with code 7"]);
+    assert_has(
+        &app.assert_fails(),
+        &["Job/migrate is Degraded", "exited with code 7"],
+    );
     assert!(!t.has("ConfigMap", "after"));
     t.delete("Job", "migrate");
     app.sync();
@@ -89,14 +102,20 @@ fn a_gate_that_starts_before_its_parent_is_applied_ignores_the_old_one() {
     t.status("Widget", "main", READY);
     let dir = tempfile::tempdir().unwrap();
     write_files(dir.path(), &[("app.yaml", widget(2, 0, CHILDREN))]);
-    let rendered = documents(&output(wavegate().args(["render", "--namespace", &t.ns]).arg(dir.path())));
+    let rendered = documents(&output(
+        wavegate()
+            .args(["render", "--namespace", &t.ns])
+            .arg(dir.path()),
+    ));
     let (parent, gate) = rendered.split_first().unwrap();
     gate.iter().for_each(|object| t.apply(&object.to_string()));
     t.assert_held("does not carry this sync's fingerprint");
     t.apply(&parent.to_string());
     t.assert_held("not yet generation 2");
     t.status("Widget", "main", "{observedGeneration: 2}");
-    crate::support::until("the gate to open", || (t.ours("Job")[0]["status"]["succeeded"] == 1).then_some(()));
+    crate::support::until("the gate to open", || {
+        (t.ours("Job")[0]["status"]["succeeded"] == 1).then_some(())
+    });
 }
 
 #[test]
@@ -104,21 +123,38 @@ fn a_timeout_names_its_blocker() {
     let t = Test::new("timeout");
     let app = t.app_of(&[&widget(1, 0, "wait-for: children, timeout: 20s"), &after()]);
     app.sync();
-    t.status("Widget", "main", READY.replace("Ready", "Creating").as_str());
+    t.status(
+        "Widget",
+        "main",
+        READY.replace("Ready", "Creating").as_str(),
+    );
     t.widget_part("{phase: Pending, message: no disk is free}");
     assert_has(
         &app.assert_fails(),
-        &["timed out after", "Widget/part is Progressing: phase is Pending: no disk is free"],
+        &[
+            "timed out after",
+            "Widget/part is Progressing: phase is Pending: no disk is free",
+        ],
     );
     assert!(!t.has("ConfigMap", "after"));
-    assert_eq!((t.ours("Job").len(), t.ours("Role").len()), (1, 0), "a failed Job stays, and its rights go");
+    assert_eq!(
+        (t.ours("Job").len(), t.ours("Role").len()),
+        (1, 0),
+        "a failed Job stays, and its rights go"
+    );
 }
 
 #[test]
 fn continue_opens_at_the_timeout_with_a_warning() {
     let t = Test::new("continue");
-    let app =
-        t.app_of(&[&config_map("first", 0, "wait-for: deployment/absent, timeout: 5, on-timeout: continue"), &after()]);
+    let app = t.app_of(&[
+        &config_map(
+            "first",
+            0,
+            "wait-for: deployment/absent, timeout: 5, on-timeout: continue",
+        ),
+        &after(),
+    ]);
     app.sync();
     app.assert_succeeds();
     assert_eq!(t.await_event("onTimeout: continue")["type"], "Warning");
@@ -139,14 +175,16 @@ fn a_childs_pod_gives_its_reason() {
     };
     deployment("containers: [{name: web, image: 'local.test/absent:1', imagePullPolicy: Never}]");
     t.assert_held("ErrImageNeverPull");
-    deployment("containers: [{name: web, image: 'local.test/pause:1'}], nodeSelector: {disk: none}");
+    deployment(
+        "containers: [{name: web, image: 'local.test/pause:1'}], nodeSelector: {disk: none}",
+    );
     t.assert_held("Unschedulable");
     deployment("containers: [{name: web, image: 'local.test/pause:1'}]");
     app.assert_succeeds();
 }
 
 #[test]
-fn situation_11_serving_lets_the_next_wave_pass_a_webhook() {
+fn serving_lets_the_next_wave_pass_a_webhook() {
     let t = Test::new("serving");
     t.apply(
         "{apiVersion: v1, kind: Service, metadata: {name: hook}, spec: {selector: {app: hook}, ports: [{port: 443}]}}",
@@ -164,7 +202,7 @@ fn situation_11_serving_lets_the_next_wave_pass_a_webhook() {
 }
 
 #[test]
-fn situation_18_self_heal_recovers_without_the_gate() {
+fn self_heal_recovers_without_the_gate() {
     let t = Test::new("self-heal");
     t.push(&[("app.yaml", &operator_source(CHILDREN))]);
     let app = t.app("", "syncPolicy: {automated: {selfHeal: true}}");
@@ -177,5 +215,8 @@ fn situation_18_self_heal_recovers_without_the_gate() {
     t.await_object("Widget", "main");
     app.await_state("Synced", "Healthy");
     let tasks = app.get()["status"]["operationState"]["syncResult"]["resources"].to_string();
-    assert!(!tasks.contains("wavegate-"), "self-heal skips hooks: {tasks}");
+    assert!(
+        !tasks.contains("wavegate-"),
+        "self-heal skips hooks: {tasks}"
+    );
 }

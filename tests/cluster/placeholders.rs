@@ -19,7 +19,12 @@ fn synced(t: &Test) -> App<'_> {
 
 fn fetch(t: &Test, route: &str) -> (u16, String) {
     let address = t.gate_pod("ReplicaSet")["status"]["podIP"].clone();
-    api::request("GET", &format!("http://{}:8080{route}", address.as_str().unwrap()), &[], &Value::Null)
+    api::request(
+        "GET",
+        &format!("http://{}:8080{route}", address.as_str().unwrap()),
+        &[],
+        &Value::Null,
+    )
 }
 
 #[test]
@@ -27,23 +32,38 @@ fn the_apps_health_follows_the_child_and_it_stays_synced() {
     let t = Test::new("follows");
     let app = synced(&t);
     let pod = t.gate_pod("ReplicaSet");
-    for (phase, health) in
-        [("Restarting", "Progressing"), ("Failed", "Degraded"), ("Restarting", "Progressing"), ("Ready", "Healthy")]
-    {
+    for (phase, health) in [
+        ("Restarting", "Progressing"),
+        ("Failed", "Degraded"),
+        ("Restarting", "Progressing"),
+        ("Ready", "Healthy"),
+    ] {
         t.status("Widget", "part", &format!("{{phase: {phase}}}"));
         app.await_that(health, |app| {
             assert_eq!(app["status"]["sync"]["status"], "Synced");
             app["status"]["health"]["status"] == health
         });
-        assert_eq!(fetch(&t, "/readyz").0, if health == "Healthy" { 200 } else { 503 });
+        assert_eq!(
+            fetch(&t, "/readyz").0,
+            if health == "Healthy" { 200 } else { 503 }
+        );
     }
-    t.push(&[("app.yaml", &[widget(1, 0, OURS), after()].join("\n---\n")), ("README.md", "A new commit.")]);
+    t.push(&[
+        ("app.yaml", &[widget(1, 0, OURS), after()].join("\n---\n")),
+        ("README.md", "A new commit."),
+    ]);
     app.refresh();
     let status = &app.get()["status"]["sync"];
-    assert_eq!((&status["status"], &status["revision"]), (&"Synced".into(), &t.head().into()));
+    assert_eq!(
+        (&status["status"], &status["revision"]),
+        (&"Synced".into(), &t.head().into())
+    );
     app.sync();
     app.assert_succeeds();
-    assert_eq!(t.gate_pod("ReplicaSet")["metadata"]["uid"], pod["metadata"]["uid"]);
+    assert_eq!(
+        t.gate_pod("ReplicaSet")["metadata"]["uid"],
+        pod["metadata"]["uid"]
+    );
 }
 
 #[test]
@@ -105,7 +125,9 @@ fn a_retry_after_a_timeout_gets_a_fresh_wait() {
     ]);
     app.sync_with("retry: {limit: 1, backoff: {duration: 1s}}");
     t.status("Widget", "main", "{observedGeneration: 1, phase: First}");
-    app.await_that("a retry", |app| app["status"]["operationState"]["retryCount"] == 1);
+    app.await_that("a retry", |app| {
+        app["status"]["operationState"]["retryCount"] == 1
+    });
     t.status("Widget", "main", "{phase: Second}");
     until("the retry's gate to wait", || {
         (t.await_event("phase is Second")["involvedObject"]["kind"] == "Job").then_some(())
@@ -119,8 +141,14 @@ fn a_retry_after_a_timeout_gets_a_fresh_wait() {
 fn removing_the_option_prunes_it() {
     let t = Test::new("ph-prune");
     let app = synced(&t);
-    assert_has(&fetch(&t, "/status").1, &["children of Widget.example.com", "Widget/main"]);
-    t.push(&[("app.yaml", &[widget(1, 0, "wait-for: children"), after()].join("---\n"))]);
+    assert_has(
+        &fetch(&t, "/status").1,
+        &["children of Widget.example.com", "Widget/main"],
+    );
+    t.push(&[(
+        "app.yaml",
+        &[widget(1, 0, "wait-for: children"), after()].join("---\n"),
+    )]);
     app.sync();
     app.assert_succeeds();
     t.assert_nothing_left();
@@ -134,18 +162,31 @@ fn opening_by_hand_releases_the_placeholder_until_its_template_changes() {
     t.status("Widget", "main", "{observedGeneration: 1, phase: Stuck}");
     t.assert_held("phase is Stuck");
     // A restart writes the Deployment's spec, and must not part it from its Job.
-    let restart = "{spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}}";
+    let restart =
+        "{spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}}";
     t.patch("Deployment", name(&t.ours("Deployment")[0]), restart);
     until("its new pod", || {
-        t.gate_pod("ReplicaSet")["metadata"]["annotations"].to_string().contains("restartedAt").then_some(())
+        t.gate_pod("ReplicaSet")["metadata"]["annotations"]
+            .to_string()
+            .contains("restartedAt")
+            .then_some(())
     });
-    t.patch("Job", name(&t.ours("Job")[0]), "{metadata: {annotations: {wavegate.io/open: incident 42}}}");
+    t.patch(
+        "Job",
+        name(&t.ours("Job")[0]),
+        "{metadata: {annotations: {wavegate.io/open: incident 42}}}",
+    );
     app.assert_succeeds();
-    assert_eq!(t.await_event("opened by hand: incident 42")["type"], "Warning");
+    assert_eq!(
+        t.await_event("opened by hand: incident 42")["type"],
+        "Warning"
+    );
 
     let first = t.gate_pod("ReplicaSet");
     t.delete("Pod", name(&first));
-    until("its replacement to be ready", || fetch(&t, "/readyz").0.eq(&200).then_some(()));
+    until("its replacement to be ready", || {
+        fetch(&t, "/readyz").0.eq(&200).then_some(())
+    });
     app.await_state("Synced", "Healthy");
 
     t.delete("ConfigMap", "after");

@@ -7,7 +7,7 @@ use crate::support::manifests::{CHILDREN, READY, after, config_map, widget};
 use crate::support::{Test, api, assert_has, name, state_dir, until};
 
 #[test]
-fn situation_14_it_runs_restricted_under_any_uid_and_a_quota() {
+fn a_gate_runs_restricted_under_any_uid_and_a_quota() {
     let t = Test::new("restricted");
     t.patch(
         "Namespace",
@@ -17,43 +17,65 @@ fn situation_14_it_runs_restricted_under_any_uid_and_a_quota() {
     t.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {requests.cpu: 100m, requests.memory: 64Mi, limits.cpu: '1', limits.memory: 256Mi}}}");
     t.push(&[
         ("app.yaml", &[widget(1, 0, CHILDREN), after()].join("---\n")),
-        (".wavegate.yaml", "pod: {spec: {securityContext: {runAsUser: 1000730000}}}"),
+        (
+            ".wavegate.yaml",
+            "pod: {spec: {securityContext: {runAsUser: 1000730000}}}",
+        ),
     ]);
     let app = t.app("", "{}");
     app.sync();
     t.status("Widget", "main", "{observedGeneration: 1}");
     t.assert_held("has no children yet");
     let pod = t.gate_pod("Job");
-    assert_eq!(pod["metadata"]["labels"]["sidecar.istio.io/inject"], "false");
-    assert_eq!(pod["metadata"]["annotations"]["linkerd.io/inject"], "disabled");
+    assert_eq!(
+        pod["metadata"]["labels"]["sidecar.istio.io/inject"],
+        "false"
+    );
+    assert_eq!(
+        pod["metadata"]["annotations"]["linkerd.io/inject"],
+        "disabled"
+    );
     t.status("Widget", "main", READY);
     app.assert_succeeds();
 }
 
 #[test]
-fn situation_16_a_pod_that_cannot_start_fails_the_sync() {
+fn a_pod_that_cannot_start_fails_the_sync() {
     let tests = [
         ("no-image", "image: local.test/absent:1"),
         ("no-node", "pod: {spec: {nodeSelector: {disk: none}}}"),
-        ("no-placeholder", "{image: local.test/absent:1, defaults: {placeholder: true}}"),
+        (
+            "no-placeholder",
+            "{image: local.test/absent:1, defaults: {placeholder: true}}",
+        ),
     ]
     .map(|(name, settings)| {
         let t = Test::new(name);
         t.push(&[
-            ("app.yaml", &[config_map("first", 0, "wait-for: configmap/first, timeout: 1"), after()].join("---\n")),
+            (
+                "app.yaml",
+                &[
+                    config_map("first", 0, "wait-for: configmap/first, timeout: 1"),
+                    after(),
+                ]
+                .join("---\n"),
+            ),
             (".wavegate.yaml", settings),
         ]);
         t.app("", "{}").sync();
         t
     });
     for t in &tests {
-        assert_has(&t.existing("").assert_fails(), &["longer than specified deadline"]);
+        assert_has(
+            &t.existing("").assert_fails(),
+            &["longer than specified deadline"],
+        );
         assert!(!t.has("ConfigMap", "after"));
     }
 }
 
 #[test]
-fn situation_17_every_sync_and_retry_gets_a_fresh_gate() {
+fn every_sync_and_retry_gets_a_fresh_gate() {
     let t = Test::named("afresh");
     t.push(&[("app.yaml", &after())]);
     let parameters = "[{name: requires, array: [configmap/go]}, {name: timeout, string: 25s}]";
@@ -82,17 +104,31 @@ fn situation_17_every_sync_and_retry_gets_a_fresh_gate() {
 }
 
 #[test]
-fn situation_19_deleting_the_app_keeps_its_order_and_leaves_nothing() {
+fn deleting_the_app_keeps_its_order_and_leaves_nothing() {
     let t = Test::new("deletion");
-    let app = t.app_of(&[&widget(1, 0, "wait-for: children, placeholder: true"), &after()]);
+    let app = t.app_of(&[
+        &widget(1, 0, "wait-for: children, placeholder: true"),
+        &after(),
+    ]);
     app.sync();
     t.status("Widget", "main", READY);
     app.assert_succeeds();
-    t.patch("ConfigMap", "after", "{metadata: {finalizers: [example.com/hold]}}");
+    t.patch(
+        "ConfigMap",
+        "after",
+        "{metadata: {finalizers: [example.com/hold]}}",
+    );
     app.patch(&json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}));
-    api::call("DELETE", &api::path("Application", "argocd", &app.name), "", &Value::Null);
+    api::call(
+        "DELETE",
+        &api::path("Application", "argocd", &app.name),
+        "",
+        &Value::Null,
+    );
     until("the last wave to go first", || {
-        t.get("ConfigMap", "after")["metadata"]["deletionTimestamp"].as_str().map(drop)
+        t.get("ConfigMap", "after")["metadata"]["deletionTimestamp"]
+            .as_str()
+            .map(drop)
     });
     assert!(t.has("Widget", "main"));
     t.patch("ConfigMap", "after", "{metadata: {finalizers: null}}");
@@ -103,15 +139,24 @@ fn situation_19_deleting_the_app_keeps_its_order_and_leaves_nothing() {
 #[test]
 fn a_waiting_gate_only_watches_and_may_do_little_else() {
     let t = Test::new("quiet");
-    let app = t.app_of(&[&config_map("first", 0, "wait-for: widget.example.com/main"), &after()]);
+    let app = t.app_of(&[
+        &config_map("first", 0, "wait-for: widget.example.com/main"),
+        &after(),
+    ]);
     app.sync();
     t.assert_held("does not exist yet");
-    let account = format!("system:serviceaccount:{}:{}", t.ns, name(&t.ours("ServiceAccount")[0]));
+    let account = format!(
+        "system:serviceaccount:{}:{}",
+        t.ns,
+        name(&t.ours("ServiceAccount")[0])
+    );
     let reads = || {
         let log = std::fs::read_to_string(state_dir().join("log/audit.log")).unwrap();
         log.lines()
             .filter(|line| {
-                line.contains(&account) && !line.contains(r#""verb":"create""#) && !line.contains(r#""verb":"watch""#)
+                line.contains(&account)
+                    && !line.contains(r#""verb":"create""#)
+                    && !line.contains(r#""verb":"watch""#)
             })
             .count()
     };
@@ -131,9 +176,17 @@ fn a_waiting_gate_only_watches_and_may_do_little_else() {
     ] {
         let attributes = json!({"namespace": t.ns, "verb": verb, "group": group, "resource": resource, "name": name});
         let review = json!({"spec": {"user": account, "resourceAttributes": attributes}});
-        let (_, answer) =
-            api::call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", "application/json", &review);
-        assert_eq!(answer.contains(r#""allowed":true"#), expected, "{verb} {resource} {name}");
+        let (_, answer) = api::call(
+            "POST",
+            "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+            "application/json",
+            &review,
+        );
+        assert_eq!(
+            answer.contains(r#""allowed":true"#),
+            expected,
+            "{verb} {resource} {name}"
+        );
     }
     t.status("Widget", "main", READY);
     app.assert_succeeds();

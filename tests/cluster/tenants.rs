@@ -6,7 +6,8 @@ use crate::support::manifests::{AUTOMATED, CHILDREN, READY, after, balancer, con
 use crate::support::{App, Test, api, assert_has, state_dir};
 
 /// The one name on the harness's certificate. The static binary has to resolve it with no C library beside it.
-const NAME: &str = "pod: {spec: {hostAliases: [{ip: 10.244.0.1, hostnames: [kubernetes.default.svc]}]}}";
+const NAME: &str =
+    "pod: {spec: {hostAliases: [{ip: 10.244.0.1, hostnames: [kubernetes.default.svc]}]}}";
 
 fn tenant(name: &str) -> Test {
     let t = Test::new(name);
@@ -20,7 +21,14 @@ fn tenant(name: &str) -> Test {
 
 fn project_token(t: &Test) -> String {
     crate::support::until("a token", || {
-        api::argocd("POST", &t.fill("projects/$NS/roles/reader/token"), &json!({})).1["token"].as_str().map(Into::into)
+        api::argocd(
+            "POST",
+            &t.fill("projects/$NS/roles/reader/token"),
+            &json!({}),
+        )
+        .1["token"]
+            .as_str()
+            .map(Into::into)
     })
 }
 
@@ -35,16 +43,23 @@ fn reading_app<'a>(t: &'a Test, token: &str, requirement: &str, child: &str) -> 
     let settings = format!(
         "defaults: {{grace: 5s}}\nrequires: [{requirement}]\nargocd: {{server: 'https://kubernetes.default.svc:8443', tokenSecret: reader, caConfigMap: ca}}\n{NAME}"
     );
-    t.push(&[("app.yaml", &after()), (".wavegate.yaml", &settings), ("child/a.yaml", child)]);
+    t.push(&[
+        ("app.yaml", &after()),
+        (".wavegate.yaml", &settings),
+        ("child/a.yaml", child),
+    ]);
     t.app("", "project: $NS")
 }
 
 fn child(t: &Test) -> App<'_> {
-    t.app("child", &format!("{{project: $NS, source: {{path: child, plugin: null}}, {AUTOMATED}}}"))
+    t.app(
+        "child",
+        &format!("{{project: $NS, source: {{path: child, plugin: null}}, {AUTOMATED}}}"),
+    )
 }
 
 #[test]
-fn situation_15_a_wait_in_the_tenants_own_namespace_syncs() {
+fn a_wait_in_the_tenants_own_namespace_syncs() {
     let t = tenant("tenant");
     t.push(&[("app.yaml", &[widget(1, 0, CHILDREN), after()].join("---\n"))]);
     let app = t.app("", "project: $NS");
@@ -56,7 +71,7 @@ fn situation_15_a_wait_in_the_tenants_own_namespace_syncs() {
 }
 
 #[test]
-fn situation_6_a_tenant_waits_through_argo_cds_api() {
+fn a_tenant_waits_through_argo_cds_api() {
     let t = tenant("api");
     let token = project_token(&t);
     let app = reading_app(&t, &token, "application/$NS-child", &balancer("web"));
@@ -65,20 +80,34 @@ fn situation_6_a_tenant_waits_through_argo_cds_api() {
     child(&t);
     t.assert_held("is Progressing");
     let pod = t.gate_pod("Job");
-    let log =
-        api::call("GET", &format!("{}/log", api::path("Pod", &t.ns, crate::support::name(&pod))), "", &json!(null)).1;
+    let log = api::call(
+        "GET",
+        &format!(
+            "{}/log",
+            api::path("Pod", &t.ns, crate::support::name(&pod))
+        ),
+        "",
+        &json!(null),
+    )
+    .1;
     t.balance("web");
     app.assert_succeeds();
     assert!(log.contains("waiting for") && !format!("{log}{pod}{:?}", t.events()).contains(&token));
 }
 
 #[test]
-fn situation_6_without_the_api_a_tenant_fails_at_once() {
+fn without_the_api_a_tenant_fails_at_once() {
     let t = tenant("no-api");
-    t.push(&[("app.yaml", &after()), (".wavegate.yaml", "requires: [application/$NS-child]")]);
+    t.push(&[
+        ("app.yaml", &after()),
+        (".wavegate.yaml", "requires: [application/$NS-child]"),
+    ]);
     let app = t.app("", "project: $NS");
     app.sync();
-    assert_has(&app.assert_fails(), &["namespace argocd is not permitted in project"]);
+    assert_has(
+        &app.assert_fails(),
+        &["namespace argocd is not permitted in project"],
+    );
     assert!(!t.has("ConfigMap", "after"));
 }
 
@@ -96,7 +125,12 @@ fn a_bad_token_fails_the_gate_and_is_not_shown() {
 fn only_the_named_resources_count() {
     let t = tenant("resources");
     let requirement = "{kind: Application, name: $NS-child, resources: [':Service:web']}";
-    let app = reading_app(&t, &project_token(&t), requirement, &[balancer("web"), balancer("never")].join("---\n"));
+    let app = reading_app(
+        &t,
+        &project_token(&t),
+        requirement,
+        &[balancer("web"), balancer("never")].join("---\n"),
+    );
     child(&t);
     app.sync();
     t.assert_held("Service/web of Application/argocd/$NS-child is Progressing");
@@ -105,14 +139,27 @@ fn only_the_named_resources_count() {
 }
 
 #[test]
-fn situation_7_a_child_that_lags_is_refreshed() {
+fn a_child_that_lags_is_refreshed() {
     let t = tenant("refresh");
     let token = project_token(&t);
-    reading_app(&t, &token, "application/$NS-child", &config_map("inner", 0, ""));
+    reading_app(
+        &t,
+        &token,
+        "application/$NS-child",
+        &config_map("inner", 0, ""),
+    );
     child(&t).await_state("Synced", "Healthy");
-    let app = reading_app(&t, &token, "application/$NS-child", &config_map("inner", 1, ""));
+    let app = reading_app(
+        &t,
+        &token,
+        "application/$NS-child",
+        &config_map("inner", 1, ""),
+    );
     app.sync();
     t.assert_held("its status is");
     app.assert_succeeds();
-    assert_eq!(t.get("ConfigMap", "inner")["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"], "1");
+    assert_eq!(
+        t.get("ConfigMap", "inner")["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"],
+        "1"
+    );
 }

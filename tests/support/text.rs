@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub fn documents(yaml: &str) -> Vec<Value> {
-    let parsed = serde_yaml::Deserializer::from_str(yaml)
-        .map(|document| Value::deserialize(document).unwrap_or_else(|error| panic!("{error} in:\n{yaml}")));
+    let parsed = serde_yaml::Deserializer::from_str(yaml).map(|document| {
+        Value::deserialize(document).unwrap_or_else(|error| panic!("{error} in:\n{yaml}"))
+    });
     parsed.filter(|value| !value.is_null()).collect()
 }
 
@@ -38,15 +39,30 @@ pub fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = probe() {
             return found;
         }
-        assert!(started.elapsed().as_secs() < 180, "gave up waiting for {what}");
+        assert!(
+            started.elapsed().as_secs() < 180,
+            "gave up waiting for {what}"
+        );
         std::thread::sleep(std::time::Duration::from_millis(pause));
         pause = (pause * 2).min(250);
     }
 }
 
-/// Data that is not ours to keep, in a folder beside the checkout.
+/// Data that is not ours to keep, in a folder beside the checkout. `None`, and a line that says
+/// so, where it is absent. In CI that is a failure.
 pub fn shared(path: &str) -> Option<std::path::PathBuf> {
-    Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path)).filter(|path| path.exists())
+    let found = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../shared")
+        .join(path);
+    if !found.exists() {
+        assert!(
+            std::env::var_os("CI").is_none(),
+            "the test data {} is missing",
+            found.display()
+        );
+        announce(&format!("SKIPPED what needs the test data {path}"));
+    }
+    found.exists().then_some(found)
 }
 
 /// Past the test runner's capture, so that a skipped test is seen.

@@ -5,7 +5,12 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(20_260_105), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(20_260_105),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 fn any_text() -> impl Strategy<Value = String> {

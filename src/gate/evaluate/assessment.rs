@@ -35,6 +35,9 @@ pub struct Assessment {
 impl Assessment {
     /// Whether every blocker is of one of these severities.
     pub fn is_only(&self, severities: &[Severity]) -> bool {
-        self.verdicts.iter().flat_map(|verdict| &verdict.blockers).all(|blocker| severities.contains(&blocker.severity))
+        self.verdicts
+            .iter()
+            .flat_map(|verdict| &verdict.blockers)
+            .all(|blocker| severities.contains(&blocker.severity))
     }
 }

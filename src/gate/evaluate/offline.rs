@@ -5,21 +5,33 @@ use serde_json::Value;
 
 use crate::rules::Severity;
 use crate::rules::health::{Basis, Checks, Health, Status};
-use crate::rules::parents::{self, APPLICATION, RuleContext};
+use crate::rules::parents::{self, RuleContext};
+use crate::rules::store::Body;
 use crate::rules::store::{CachedObject, View};
+use crate::spec::kinds::{APPLICATION, GroupKind};
 use crate::spec::{Expectation, Spec};
-use crate::util::json;
 
 /// Argo CD's verdict. It has none for an Application, which gets a gate's.
 pub fn offline(checks: &mut Checks, object: &Value, now: Timestamp) -> Health {
     let health = checks.judge(object, now);
-    if json::group_and_kind(object) != APPLICATION || !matches!(health.basis, Basis::Generic | Basis::Silent) {
+    if GroupKind::of(object) != APPLICATION
+        || !matches!(health.basis, Basis::Generic | Basis::Silent)
+    {
         return health;
     }
     let mut cached = CachedObject::new(object, health);
-    cached.body = Some(Box::new(object.clone()));
-    let view = View { watches: &[], related: &[] };
-    let context = RuleContext { spec: &Spec::default(), expectation: &Expectation::default(), view, now, started: now };
+    cached.body = Body::of(object.clone());
+    let view = View {
+        watches: &[],
+        related: &[],
+    };
+    let context = RuleContext {
+        spec: &Spec::default(),
+        expectation: &Expectation::default(),
+        view,
+        now,
+        started: now,
+    };
     match parents::judge(&cached, &context).blockers.first() {
         None => Health::new(Status::Healthy, ""),
         Some(blocker) if blocker.severity >= Severity::Failing => {

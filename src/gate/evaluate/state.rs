@@ -6,6 +6,7 @@ use super::clock::Clock;
 use crate::gate::evaluate::Evaluator;
 use crate::gate::evaluate::{Assessment, State};
 use crate::spec::{GoDuration, Spec};
+use crate::util::diagnostic::Diagnostic;
 
 pub struct GateState {
     pub evaluator: Evaluator,
@@ -16,8 +17,13 @@ pub struct GateState {
 }
 
 impl GateState {
-    pub fn new(spec: Spec, now: Timestamp) -> Result<Self, String> {
-        Ok(Self { evaluator: Evaluator::new(spec)?, clock: Clock::new(now), confirmations: 0, is_confirming: false })
+    pub fn new(spec: Spec, now: Timestamp) -> Result<Self, Diagnostic> {
+        Ok(Self {
+            evaluator: Evaluator::new(spec)?,
+            clock: Clock::new(now),
+            confirmations: 0,
+            is_confirming: false,
+        })
     }
 
     /// Whether a bad moment matters even when it is over by the next look.
@@ -32,10 +38,12 @@ impl GateState {
     pub fn assess(&mut self, now: Timestamp) -> Assessment {
         let started = self.clock.started;
         let mut verdicts = self.evaluator.verdicts(now, started);
-        let decision = self.clock.decide(&self.evaluator.spec().expectations, &mut verdicts, now);
+        let decision = self
+            .clock
+            .decide(&self.evaluator.spec().expectations, &mut verdicts, now);
         // A quiet watch proves nothing over time: its connection may be dead.
-        let is_doubtful =
-            decision.state == State::Open && (self.evaluator.needs_confirming() || self.needs_every_change());
+        let is_doubtful = decision.state == State::Open
+            && (self.evaluator.needs_confirming() || self.needs_every_change());
         if is_doubtful && !self.is_confirming {
             self.confirmations += 1;
         }

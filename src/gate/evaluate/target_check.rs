@@ -6,8 +6,10 @@ use serde_json::Value;
 use crate::rules::health::cel::{Predicate, Undecided};
 use crate::rules::health::{self, Basis, Freshness};
 use crate::rules::parents;
+use crate::rules::store::Body;
 use crate::rules::store::{Bucket, CachedObject};
 use crate::rules::{Blocker, Severity};
+use crate::spec::kinds::APPLICATION;
 use crate::spec::{Expectation, Until};
 
 pub struct TargetCheck {
@@ -17,8 +19,12 @@ pub struct TargetCheck {
 
 impl TargetCheck {
     pub fn new(expectation: &Expectation) -> Result<Self, String> {
-        let compile = |source: &Option<String>| source.as_deref().map(Predicate::compile).transpose();
-        Ok(Self { ready: compile(&expectation.ready)?, failed: compile(&expectation.failed)? })
+        let compile =
+            |source: &Option<String>| source.as_deref().map(Predicate::compile).transpose();
+        Ok(Self {
+            ready: compile(&expectation.ready)?,
+            failed: compile(&expectation.failed)?,
+        })
     }
 
     /// Records its findings in `cached`, and keeps `object` if more remains to be judged.
@@ -36,75 +42,120 @@ impl TargetCheck {
         cached.bucket = Bucket::of(blockers.first().map(|blocker| blocker.severity));
         cached.blockers = blockers.into();
         let is_stamped = expectation.target.fingerprints.contains_key(cached.name());
-        let is_parent = parents::descends(expectation) || parents::application::is_read_by_cel(expectation);
-        let is_settling = health::may_predate_spec(&object) && parents::settled_at(&object) > Some(now);
+        let is_parent =
+            parents::descends(expectation) || parents::application::is_read_by_cel(expectation);
+        let is_settling =
+            health::may_predate_spec(&object) && parents::settled_at(&object) > Some(now);
         if is_stamped || is_parent || is_settling || expectation.awaits(&Until::Serving) {
             cached.bucket = Bucket::Dependent;
-            cached.body = Some(Box::new(parents::without_bulk(object)));
+            cached.body = Body::of(object);
         }
     }
 
-    fn blockers(&self, cached: &CachedObject, object: &Value, expectation: &Expectation, home: &str) -> Vec<Blocker> {
+    fn blockers(
+        &self,
+        cached: &CachedObject,
+        object: &Value,
+        expectation: &Expectation,
+        home: &str,
+    ) -> Vec<Blocker> {
         let subject = cached.subject(home);
         let waiting = |message: String| Blocker::new(&subject, Severity::Waiting, message);
         let is_deleting = cached.health.basis == Basis::Deleting;
         if expectation.awaits(&Until::Deleted) {
-            let finalizers = object["metadata"]["finalizers"].as_array().filter(|_| is_deleting);
-            return vec![waiting(
-                finalizers
-                    .map_or("still exists".into(), |all| format!("is held by finalizers {}", Value::from(all.clone()))),
-            )];
+            let finalizers = object["metadata"]["finalizers"]
+                .as_array()
+                .filter(|_| is_deleting);
+            return vec![waiting(finalizers.map_or("still exists".into(), |all| {
+                format!("is held by finalizers {}", Value::from(all.clone()))
+            }))];
         }
         if is_deleting {
             return vec![waiting("is being deleted".into())];
         }
         let reads_status = expectation.ready.is_some()
             || expectation.failed.is_some()
-            || expectation.until.iter().any(|until| matches!(until, Until::Condition { .. }));
+            || expectation
+                .until
+                .iter()
+                .any(|until| matches!(until, Until::Condition { .. }));
         if let stale @ Freshness::Stale { .. } = health::freshness(object)
             && reads_status
         {
             return vec![waiting(format!("is stale: {stale}"))];
         }
         let by_until = expectation.until.iter().filter_map(|until| match until {
-            Until::Healthy if !parents::replaces_script(cached.pair()) => cached.health_blocker(home),
+            Until::Healthy if !parents::replaces_script(cached.group_kind()) => {
+                cached.health_blocker(home)
+            }
             Until::Condition { kind, status } => match health::condition(object, kind) {
                 None => Some(waiting(format!("has no {kind} condition yet"))),
-                Some(found) if found.is_stale(object) => {
-                    Some(waiting(format!("has {kind} only for an earlier generation")))
-                }
+                Some(found) if found.is_stale(object) => Some(waiting(format!(
+                    "has {kind} only for an earlier generation"
+                ))),
                 // An Application's conditions have no status: to be listed is to be true.
                 Some(found)
                     if found.status.is_empty()
                         && status.eq_ignore_ascii_case("True")
-                        && cached.pair() == parents::APPLICATION =>
+                        && cached.group_kind() == APPLICATION =>
                 {
                     None
                 }
-                Some(found) => (!found.status.eq_ignore_ascii_case(status)).then(|| waiting(format!("has {found}"))),
+                Some(found) => (!found.status.eq_ignore_ascii_case(status))
+                    .then(|| waiting(format!("has {found}"))),
             },
-            _ => None,
+            // `targets` and the rule for the parent check these.
+            Until::Healthy
+            | Until::Exists
+            | Until::Deleted
+            | Until::Serving
+            | Until::Synced
+            | Until::Idle
+            | Until::Suspended
+            | Until::Degraded
+            | Until::Hydrated => None,
         });
-        by_until.chain(self.by_cel(object, expectation, &subject)).collect()
+        by_until
+            .chain(self.by_cel(object, expectation, &subject))
+            .collect()
     }
 
     fn by_cel(&self, object: &Value, expectation: &Expectation, subject: &str) -> Option<Blocker> {
         let block = |severity, message: String| Some(Blocker::new(subject, severity, message));
-        let [ready, failed] =
-            [&expectation.ready, &expectation.failed].map(|source| source.as_deref().unwrap_or_default());
-        let said = object["status"]["message"].as_str().map(|message| format!(": {message}")).unwrap_or_default();
+        let [ready, failed] = [&expectation.ready, &expectation.failed]
+            .map(|source| source.as_deref().unwrap_or_default());
+        let said = object["status"]["message"]
+            .as_str()
+            .map(|message| format!(": {message}"))
+            .unwrap_or_default();
         match self.failed.as_ref().map(|failed| failed.test(object)) {
-            Some(Ok(true)) => return block(Severity::Failing, format!("has failed, by `{failed}`{said}")),
+            Some(Ok(true)) => {
+                return block(
+                    Severity::Failing,
+                    format!("has failed, by `{failed}`{said}"),
+                );
+            }
             Some(Err(Undecided::Error(error))) => {
-                return block(Severity::Waiting, format!("cannot be tested by `{failed}`: {error}"));
+                return block(
+                    Severity::Waiting,
+                    format!("cannot be tested by `{failed}`: {error}"),
+                );
             }
             None | Some(Ok(false) | Err(Undecided::MissingField(_))) => {}
         }
         match self.ready.as_ref()?.test(object) {
             Ok(true) => None,
-            Ok(false) => block(Severity::Waiting, format!("does not satisfy `{ready}` yet{said}")),
-            Err(Undecided::MissingField(field)) => block(Severity::Waiting, format!("does not have {field} yet")),
-            Err(Undecided::Error(error)) => block(Severity::Waiting, format!("cannot be tested by `{ready}`: {error}")),
+            Ok(false) => block(
+                Severity::Waiting,
+                format!("does not satisfy `{ready}` yet{said}"),
+            ),
+            Err(Undecided::MissingField(field)) => {
+                block(Severity::Waiting, format!("does not have {field} yet"))
+            }
+            Err(Undecided::Error(error)) => block(
+                Severity::Waiting,
+                format!("cannot be tested by `{ready}`: {error}"),
+            ),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The verdict on one expectation: enough objects match, they are the ones that this sync applied, and all pass.
 
-use crate::rules::parents::{self, APPLICATION, APPLICATION_SET, RuleContext, application, serving};
+use crate::rules::parents::{self, RuleContext, application, serving};
 use crate::rules::store::{Bucket, CachedObject, Group, Watch};
 use crate::rules::{Severity, Verdict};
-use crate::spec::{FINGERPRINT, Target, Until};
-use crate::util::json;
+use crate::spec::kinds::{APPLICATION, APPLICATION_SET};
+use crate::spec::{Target, Until};
 
 fn first(watch: &Watch) -> Option<&CachedObject> {
     watch.tables.values().next()?.all().iter().next()
@@ -20,39 +20,55 @@ pub fn matching<'a>(target: &'a Watch, owner: Option<&Watch>) -> Option<&'a Grou
 
 pub fn judge(target: &Watch, owner: Option<&Watch>, context: &RuleContext<'_>) -> Verdict {
     let expectation = context.expectation;
-    if let Some(unready) =
-        owner.zip(expectation.owner.as_ref()).and_then(|(watch, owner)| unready_owner(first(watch), owner, context))
+    if let Some(unready) = owner
+        .zip(expectation.owner.as_ref())
+        .and_then(|(watch, owner)| unready_owner(first(watch), owner, context))
     {
         return unready;
     }
     let matches = matching(target, owner);
-    let mut verdict = matches.map(|group| judge_all(group, context)).unwrap_or_default();
+    let mut verdict = matches.map_or_else(Verdict::pass, |group| judge_all(group, context));
     if expectation.awaits(&Until::Deleted) {
-        let is_doubtful =
-            verdict.holds() && parents::is_read_through_argocd(&(&expectation.target).into(), context.spec);
+        let is_doubtful = verdict.holds()
+            && parents::is_read_through_argocd(&(&expectation.target).into(), context.spec);
         return if is_doubtful {
-            Verdict::notice(format!("{} is gone, or the token may not read it", expectation.target))
+            Verdict::notice(format!(
+                "{} is gone, or the token may not read it",
+                expectation.target
+            ))
         } else {
             verdict
         };
     }
-    let dependent = || matches.into_iter().flat_map(|group| group.with(Bucket::Dependent));
+    let dependent = || {
+        matches
+            .into_iter()
+            .flat_map(|group| group.with(Bucket::Dependent))
+    };
     let stamped = &expectation.target.fingerprints;
-    if dependent().filter(|cached| stamped.contains_key(cached.name())).count() < stamped.len() {
+    if dependent()
+        .filter(|cached| stamped.contains_key(cached.name()))
+        .count()
+        < stamped.len()
+    {
         let arrived: std::collections::HashSet<_> = dependent().map(CachedObject::name).collect();
-        let absent = stamped.keys().filter(|name| !arrived.contains(name.as_str()));
-        return verdict.and(
-            absent
-                .map(|name| unapplied(format!("{}/{name}", expectation.target.kind.kind), "it does not exist"))
-                .collect(),
-        );
+        let absent = stamped
+            .keys()
+            .filter(|name| !arrived.contains(name.as_str()));
+        let kind = &expectation.target.kind.kind;
+        return verdict
+            .and_all(absent.map(|name| unapplied(format!("{kind}/{name}"), "it does not exist")));
     }
-    let is_named_set = expectation.target.name.is_some() && expectation.target.kind.pair() == APPLICATION_SET;
+    let is_named_set = expectation.target.name.is_some()
+        && expectation.target.kind.group_kind() == APPLICATION_SET;
     let least = expectation.min_count.filter(|_| !is_named_set).unwrap_or(1);
     match matches.map_or(0, Group::len) {
         found if found >= least => {}
         0 if expectation.target.name.is_some() => {
-            verdict.add(Verdict::waiting(expectation.target.to_string(), absence(context)));
+            verdict.add(Verdict::waiting(
+                expectation.target.to_string(),
+                absence(context),
+            ));
         }
         found => verdict.add(Verdict::waiting(
             expectation.target.to_string(),
@@ -63,38 +79,61 @@ pub fn judge(target: &Watch, owner: Option<&Watch>, context: &RuleContext<'_>) -
 }
 
 fn absence(context: &RuleContext<'_>) -> &'static str {
-    let is_through_api = parents::is_read_through_argocd(&(&context.expectation.target).into(), context.spec);
-    if is_through_api { "does not exist yet, or the token may not read it" } else { "does not exist yet" }
+    let is_through_api =
+        parents::is_read_through_argocd(&(&context.expectation.target).into(), context.spec);
+    if is_through_api {
+        "does not exist yet, or the token may not read it"
+    } else {
+        "does not exist yet"
+    }
 }
 
 fn unapplied(subject: String, evidence: &str) -> Verdict {
-    Verdict::block(subject, Severity::Unapplied, format!("was not applied: {evidence}"))
+    Verdict::block(
+        subject,
+        Severity::Unapplied,
+        format!("was not applied: {evidence}"),
+    )
 }
 
 /// Argo CD creates the gate before the custom resources of its wave, so the gate can meet their old selves.
 fn outdated(cached: &CachedObject, target: &Target, context: &RuleContext<'_>) -> Option<Verdict> {
     let stamp = target.fingerprints.get(cached.name())?;
-    (json::annotation(cached.body(), FINGERPRINT) != Some(stamp))
-        .then(|| unapplied(context.subject(cached), "the live object does not carry this sync's fingerprint"))
+    (cached.fingerprint.as_deref() != Some(stamp)).then(|| {
+        unapplied(
+            context.subject(cached),
+            "the live object does not carry this sync's fingerprint",
+        )
+    })
 }
 
-fn unready_owner(cached: Option<&CachedObject>, owner: &Target, context: &RuleContext<'_>) -> Option<Verdict> {
+fn unready_owner(
+    cached: Option<&CachedObject>,
+    owner: &Target,
+    context: &RuleContext<'_>,
+) -> Option<Verdict> {
     match cached {
         Some(cached) => outdated(cached, owner, context).or_else(|| context.unsettled(cached)),
-        None if owner.fingerprints.is_empty() => Some(Verdict::waiting(owner.to_string(), "does not exist yet")),
+        None if owner.fingerprints.is_empty() => {
+            Some(Verdict::waiting(owner.to_string(), "does not exist yet"))
+        }
         None => Some(unapplied(owner.to_string(), "it does not exist")),
     }
 }
 
 fn own_findings(cached: &CachedObject) -> Verdict {
-    cached.blockers.iter().cloned().map(Verdict::from).collect()
+    Verdict::pass().and_all(cached.blockers.iter().cloned().map(Verdict::from))
 }
 
 fn judge_all(group: &Group, context: &RuleContext<'_>) -> Verdict {
-    let mut verdict: Verdict = group.with(Bucket::Dependent).map(|cached| judge_dependent(cached, context)).collect();
+    let mut verdict = Verdict::pass().and_all(
+        group
+            .with(Bucket::Dependent)
+            .map(|cached| judge_dependent(cached, context)),
+    );
     for bucket in [Bucket::Failed, Bucket::Failing, Bucket::Waiting] {
         let mut unhealthy = group.with(bucket);
-        verdict.add(unhealthy.by_ref().take(Verdict::LISTED).map(own_findings).collect());
+        verdict = verdict.and_all(unhealthy.by_ref().take(Verdict::LISTED).map(own_findings));
         verdict.unlisted += unhealthy.len();
     }
     verdict
@@ -106,12 +145,13 @@ fn judge_dependent(cached: &CachedObject, context: &RuleContext<'_>) -> Verdict 
         return outdated;
     }
     // An Application proves its freshness by what it was compared to.
-    let reads_status = expectation.until != [Until::Exists] && cached.pair() != APPLICATION;
+    let reads_status = expectation.until != [Until::Exists] && cached.group_kind() != APPLICATION;
     if let Some(unsettled) = context.unsettled(cached).filter(|_| reads_status) {
         return unsettled;
     }
-    if let Some(stale) =
-        application::is_read_by_cel(expectation).then(|| application::staleness(cached, context)).flatten()
+    if let Some(stale) = application::is_read_by_cel(expectation)
+        .then(|| application::staleness(cached, context))
+        .flatten()
     {
         return stale;
     }

@@ -27,7 +27,11 @@ impl Progress {
         if let Some(recorder) = recorder {
             tokio::spawn(async move {
                 for sent in 0..usize::MAX {
-                    let Some(note) = latest.changed().await.ok().and_then(|()| latest.borrow_and_update().clone())
+                    let Some(note) = latest
+                        .changed()
+                        .await
+                        .ok()
+                        .and_then(|()| latest.borrow_and_update().clone())
                     else {
                         break;
                     };
@@ -41,21 +45,36 @@ impl Progress {
         let tree = is_terminal.then(|| {
             let style = ProgressStyle::with_template("{spinner} waiting for {elapsed} {msg}")
                 .unwrap_or_else(|_| ProgressStyle::default_spinner());
-            let tree = ProgressBar::new_spinner().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
+            let tree = ProgressBar::new_spinner()
+                .with_style(style)
+                .with_finish(indicatif::ProgressFinish::AndClear);
             tree.enable_steady_tick(Duration::from_millis(100));
             tree
         });
-        Self { last: None, tree, notes }
+        Self {
+            last: None,
+            tree,
+            notes,
+        }
     }
 
     pub fn update(&mut self, spec: &Spec, assessment: &Assessment) {
         if let Some(bar) = &self.tree {
             return bar.set_message(tree(spec, assessment));
         }
-        let blockers = || assessment.verdicts.iter().flat_map(|verdict| &verdict.blockers);
+        let blockers = || {
+            assessment
+                .verdicts
+                .iter()
+                .flat_map(|verdict| &verdict.blockers)
+        };
         let is_passing_by = assessment.is_only(&[Severity::Loading])
-            || (self.last.is_none() && blockers().any(|blocker| blocker.severity == Severity::Loading));
-        let now = Some((assessment.state, blockers().map(ToString::to_string).collect()));
+            || (self.last.is_none()
+                && blockers().any(|blocker| blocker.severity == Severity::Loading));
+        let now = Some((
+            assessment.state,
+            blockers().map(ToString::to_string).collect(),
+        ));
         if (assessment.state == State::Closed && is_passing_by) || now == self.last {
             return;
         }
@@ -67,19 +86,29 @@ impl Progress {
 }
 
 fn tree(spec: &Spec, assessment: &Assessment) -> String {
-    let limit = assessment
-        .deadline
-        .map(|deadline| format!("of {}", crate::spec::GoDuration::between(assessment.started, deadline)));
+    let limit = assessment.deadline.map(|deadline| {
+        format!(
+            "of {}",
+            crate::spec::GoDuration::between(assessment.started, deadline)
+        )
+    });
     let mut lines = vec![limit.unwrap_or_default()];
     for (expectation, verdict) in spec.expectations.iter().zip(&assessment.verdicts) {
-        lines.push(format!("{} {expectation}", if verdict.holds() { "✓" } else { "…" }));
+        lines.push(format!(
+            "{} {expectation}",
+            if verdict.holds() { "✓" } else { "…" }
+        ));
         let reasons = reasons(verdict, assessment.now);
-        lines.extend(
-            reasons
-                .iter()
-                .enumerate()
-                .map(|(index, reason)| format!("  {} {reason}", if index + 1 == reasons.len() { "└─" } else { "├─" })),
-        );
+        lines.extend(reasons.iter().enumerate().map(|(index, reason)| {
+            format!(
+                "  {} {reason}",
+                if index + 1 == reasons.len() {
+                    "└─"
+                } else {
+                    "├─"
+                }
+            )
+        }));
     }
     lines.join("\n")
 }

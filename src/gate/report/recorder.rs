@@ -7,8 +7,10 @@ use jiff::Timestamp;
 use kube::Client;
 use serde_json::{Value, json};
 
+use crate::gate::Mode;
 use crate::gate::evaluate::{Assessment, Ending, State};
 use crate::gate::watch::http::{self as client, Failure};
+use crate::spec::GateKind;
 use crate::spec::Spec;
 
 const WRITE_DEADLINE: Duration = Duration::from_secs(3);
@@ -30,13 +32,21 @@ impl Note {
             State::Open => ("GateOpenedUnready", true),
             State::Closed => ("GateWaiting", false),
             State::Ended(Ending::TimedOut) => ("GateTimedOut", true),
-            State::Ended(_) => ("GateFailed", true),
+            State::Ended(Ending::Failed | Ending::Misconfigured) => ("GateFailed", true),
         };
-        Self { reason, is_warning, message }
+        Self {
+            reason,
+            is_warning,
+            message,
+        }
     }
 
     pub fn forced(reason: &str) -> Self {
-        Self { reason: "GateOpenedByHand", is_warning: true, message: format!("opened by hand: {reason}") }
+        Self {
+            reason: "GateOpenedByHand",
+            is_warning: true,
+            message: format!("opened by hand: {reason}"),
+        }
     }
 }
 
@@ -45,8 +55,8 @@ pub struct Recorder {
     client: Client,
     namespace: String,
     name: String,
-    /// The API version and kind of what the Events are about.
-    subject: (&'static str, &'static str),
+    /// What the Events are about.
+    subject: GateKind,
     uid: std::sync::Arc<tokio::sync::OnceCell<Value>>,
 }
 
@@ -60,10 +70,12 @@ fn now() -> String {
 
 impl Recorder {
     /// `None` on the command line, where there is no Job.
-    pub fn new(client: &Client, spec: &Spec, is_placeholder: bool) -> Option<Self> {
-        let subject = if is_placeholder { ("apps/v1", "Deployment") } else { ("batch/v1", "Job") };
+    pub fn new(client: &Client, spec: &Spec, mode: Mode) -> Option<Self> {
+        let Mode::Pod(subject) = mode else {
+            return None;
+        };
         let (namespace, name) = (spec.namespace.clone(), spec.name.clone());
-        (!name.is_empty()).then(|| Self {
+        Some(Self {
             client: client.clone(),
             namespace,
             name,
@@ -72,12 +84,25 @@ impl Recorder {
         })
     }
 
-    fn own_path(&self) -> String {
-        let plural = if self.subject.1 == "Job" { "jobs" } else { "deployments" };
-        format!("/apis/{}/namespaces/{}/{plural}/{}", self.subject.0, self.namespace, self.name)
+    fn api_version(&self) -> String {
+        format!("{}/v1", self.subject.kind().group)
     }
 
-    async fn send(&self, request: http::request::Builder, body: &Value) -> Result<Vec<u8>, Failure> {
+    fn own_path(&self) -> String {
+        format!(
+            "/apis/{}/namespaces/{}/{}/{}",
+            self.api_version(),
+            self.namespace,
+            self.subject.plural(),
+            self.name
+        )
+    }
+
+    async fn send(
+        &self,
+        request: http::request::Builder,
+        body: &Value,
+    ) -> Result<Vec<u8>, Failure> {
         let sent = client::fetch(&self.client, request, body.to_string().into_bytes());
         tokio::time::timeout(WRITE_DEADLINE, sent)
             .await
@@ -87,16 +112,21 @@ impl Recorder {
     /// `kubectl describe` and Argo CD find an object's Events by its UID.
     async fn uid(&self) -> Option<&Value> {
         let read = || async {
-            let own =
-                tokio::time::timeout(WRITE_DEADLINE, client::fetch_json(&self.client, client::get(&self.own_path())))
-                    .await;
-            own.ok().and_then(Result::ok).map(|own| own["metadata"]["uid"].clone()).ok_or(())
+            let own = tokio::time::timeout(
+                WRITE_DEADLINE,
+                client::fetch_json(&self.client, client::get(&self.own_path())),
+            )
+            .await;
+            own.ok()
+                .and_then(Result::ok)
+                .map(|own| own["metadata"]["uid"].clone())
+                .ok_or(())
         };
         self.uid.get_or_try_init(read).await.ok()
     }
 
     pub async fn record(&self, note: &Note) {
-        let (api_version, kind) = self.subject;
+        let (api_version, kind) = (self.api_version(), self.subject.kind().kind);
         let event = json!({
             "apiVersion": "v1",
             "kind": "Event",
@@ -119,21 +149,36 @@ impl Recorder {
     }
 
     async fn patch_status(&self, patch: &Value) -> Result<(), Failure> {
-        let request = Request::patch(format!("{}/status", self.own_path()))
-            .header(header::CONTENT_TYPE, "application/strategic-merge-patch+json");
+        let request = Request::patch(format!("{}/status", self.own_path())).header(
+            header::CONTENT_TYPE,
+            "application/strategic-merge-patch+json",
+        );
         self.send(request, patch).await.map(drop)
     }
 
     /// Kubernetes copies this condition's message to `Failed`, which is the only text of a Job that Argo CD shows.
     pub async fn fail_job(&self, note: &Note) {
         // This is what remains if the patch is refused. The file exists only in a pod.
-        if let Ok(mut log) = std::fs::OpenOptions::new().write(true).truncate(true).open(TERMINATION_LOG) {
-            let _ = std::io::Write::write_all(&mut log, clipped(&note.message, LONGEST_EVENT).as_bytes());
+        if let Ok(mut log) = std::fs::OpenOptions::new()
+            .write(true)
+            .truncate(true)
+            .open(TERMINATION_LOG)
+        {
+            let _ = std::io::Write::write_all(
+                &mut log,
+                clipped(&note.message, LONGEST_EVENT).as_bytes(),
+            );
         }
         let message = clipped(&note.message, LONGEST_CONDITION);
         let target = json!({"type": "FailureTarget", "status": "True", "reason": note.reason, "message": message, "lastProbeTime": now(), "lastTransitionTime": now()});
-        if let Err(failure) = self.patch_status(&json!({"status": {"conditions": [target]}})).await {
-            tracing::warn!("cannot put the reason in the Job's status: {}", failure.message);
+        if let Err(failure) = self
+            .patch_status(&json!({"status": {"conditions": [target]}}))
+            .await
+        {
+            tracing::warn!(
+                "cannot put the reason in the Job's status: {}",
+                failure.message
+            );
         }
     }
 

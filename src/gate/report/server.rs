@@ -34,14 +34,19 @@ type Latest = State<watch::Receiver<Snapshot>>;
 /// Never ends.
 pub async fn serve(listener: TcpListener, snapshots: watch::Receiver<Snapshot>) {
     let limits = ServiceBuilder::new()
-        .layer(HandleErrorLayer::new(|_: BoxError| async { StatusCode::SERVICE_UNAVAILABLE }))
+        .layer(HandleErrorLayer::new(|_: BoxError| async {
+            StatusCode::SERVICE_UNAVAILABLE
+        }))
         .load_shed()
         .layer(GlobalConcurrencyLimitLayer::new(MAX_REQUESTS))
         .timeout(REQUEST_DEADLINE);
     let router = Router::new()
         .route("/livez", get(|| async { "ok\n" }))
         .route("/readyz", get(readyz))
-        .route("/status", get(|State(latest): Latest| async move { Json(latest.borrow().clone()) }))
+        .route(
+            "/status",
+            get(|State(latest): Latest| async move { Json(latest.borrow().clone()) }),
+        )
         .route("/metrics", get(metrics))
         .layer(limits)
         .with_state(snapshots);
@@ -66,15 +71,34 @@ pub async fn serve(listener: TcpListener, snapshots: watch::Receiver<Snapshot>) 
 
 async fn readyz(State(latest): Latest) -> impl IntoResponse {
     let snapshot = latest.borrow();
-    (if snapshot.ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, format!("{}\n", snapshot.message))
+    (
+        if snapshot.ready {
+            StatusCode::OK
+        } else {
+            StatusCode::SERVICE_UNAVAILABLE
+        },
+        format!("{}\n", snapshot.message),
+    )
 }
 
 async fn metrics(State(latest): Latest) -> Result<impl IntoResponse, StatusCode> {
     let snapshot = latest.borrow();
     let mut registry = Registry::with_prefix("wavegate");
-    registry.register("ready", "Whether the placeholder is ready", ConstGauge::new(i64::from(snapshot.ready)));
-    registry.register("failed", "Whether it shows a failure", ConstGauge::new(i64::from(snapshot.failure.is_some())));
-    registry.register("watch_events", "Changes received from the cluster", ConstCounter::new(snapshot.changes_seen));
+    registry.register(
+        "ready",
+        "Whether the placeholder is ready",
+        ConstGauge::new(i64::from(snapshot.ready)),
+    );
+    registry.register(
+        "failed",
+        "Whether it shows a failure",
+        ConstGauge::new(i64::from(snapshot.failure.is_some())),
+    );
+    registry.register(
+        "watch_events",
+        "Changes received from the cluster",
+        ConstCounter::new(snapshot.changes_seen),
+    );
     registry.register(
         "watch_errors",
         "Failed discoveries, lists and watches",
@@ -83,13 +107,35 @@ async fn metrics(State(latest): Latest) -> Result<impl IntoResponse, StatusCode>
     let [matches, blockers] = [(); 2].map(|()| Family::<[(&str, String); 2], Gauge>::default());
     for (index, line) in snapshot.expectations.iter().enumerate() {
         // The encoder does not escape label values.
-        let labels = [("index", index.to_string()), ("expectation", line.expectation.replace(['"', '\\'], "'"))];
-        matches.get_or_create(&labels).set(line.match_count.try_into().unwrap_or(i64::MAX));
-        blockers.get_or_create(&labels).set(line.blocker_count.try_into().unwrap_or(i64::MAX));
+        let labels = [
+            ("index", index.to_string()),
+            ("expectation", line.expectation.replace(['"', '\\'], "'")),
+        ];
+        matches
+            .get_or_create(&labels)
+            .set(line.match_count.try_into().unwrap_or(i64::MAX));
+        blockers
+            .get_or_create(&labels)
+            .set(line.blocker_count.try_into().unwrap_or(i64::MAX));
     }
-    registry.register("expectation_matches", "Objects that match an expectation", matches);
-    registry.register("expectation_blockers", "Reasons for which an expectation does not hold", blockers);
+    registry.register(
+        "expectation_matches",
+        "Objects that match an expectation",
+        matches,
+    );
+    registry.register(
+        "expectation_blockers",
+        "Reasons for which an expectation does not hold",
+        blockers,
+    );
     let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &registry).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
-    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+    prometheus_client::encoding::text::encode(&mut text, &registry)
+        .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+    Ok((
+        [(
+            header::CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
+        text,
+    ))
 }

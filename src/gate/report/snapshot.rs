@@ -52,12 +52,21 @@ pub struct WatchError {
 
 impl Snapshot {
     pub fn starting() -> Self {
-        Self { state: "waiting", message: "starting".into(), ..Self::default() }
+        Self {
+            state: "waiting",
+            message: "starting".into(),
+            ..Self::default()
+        }
     }
 
     pub fn new(evaluator: &Evaluator, assessment: &Assessment) -> Self {
-        let lines = evaluator.spec().expectations.iter().zip(&assessment.verdicts).enumerate().map(
-            |(index, (expectation, verdict))| {
+        let lines = evaluator
+            .spec()
+            .expectations
+            .iter()
+            .zip(&assessment.verdicts)
+            .enumerate()
+            .map(|(index, (expectation, verdict))| {
                 let (match_count, matches) = evaluator.matches(index);
                 Line {
                     expectation: expectation.to_string(),
@@ -68,8 +77,7 @@ impl Snapshot {
                     blockers: verdict.blockers.clone(),
                     notices: verdict.notices.clone(),
                 }
-            },
-        );
+            });
         Self {
             ready: assessment.state == State::Open,
             state: match assessment.state {
@@ -82,7 +90,11 @@ impl Snapshot {
             message: message(evaluator.spec(), assessment),
             deadline: assessment.deadline,
             expectations: lines.collect(),
-            last_watch_error: evaluator.faults.last.clone().map(|(time, message)| WatchError { time, message }),
+            last_watch_error: evaluator
+                .faults
+                .last
+                .clone()
+                .map(|(time, message)| WatchError { time, message }),
             watch_errors: evaluator.faults.count,
             ..Self::default()
         }

@@ -7,21 +7,30 @@ use crate::rules::Verdict;
 use crate::spec::{Expectation, GoDuration, Spec};
 
 pub fn time_left(assessment: &Assessment) -> String {
-    assessment
-        .deadline
-        .map_or("no timeout".into(), |deadline| format!("{} left", GoDuration::between(assessment.now, deadline)))
+    assessment.deadline.map_or("no timeout".into(), |deadline| {
+        format!("{} left", GoDuration::between(assessment.now, deadline))
+    })
 }
 
 /// One line for each blocker.
 pub fn reasons(verdict: &Verdict, now: Timestamp) -> Vec<String> {
     let more = (verdict.unlisted > 0).then(|| format!("and {} more", verdict.unlisted));
-    verdict.blockers.iter().map(|blocker| blocker.describe(now)).chain(more).collect()
+    verdict
+        .blockers
+        .iter()
+        .map(|blocker| blocker.describe(now))
+        .chain(more)
+        .collect()
 }
 
 fn unmet(expectation: &Expectation, verdict: &Verdict, now: Timestamp) -> String {
     let (name, reasons) = (expectation.to_string(), reasons(verdict, now).join("; "));
     // Where the target is itself the blocker, its name once is enough.
-    match verdict.blockers.first().and_then(|first| reasons.strip_prefix(&first.subject)) {
+    match verdict
+        .blockers
+        .first()
+        .and_then(|first| reasons.strip_prefix(&first.subject))
+    {
         Some(rest) if verdict.blockers[0].subject == name => format!("{name}: it{rest}"),
         _ => format!("{name}: {reasons}"),
     }
@@ -34,16 +43,28 @@ pub fn message(spec: &Spec, assessment: &Assessment) -> String {
         .filter(|(_, verdict)| !verdict.holds())
         .map(|(expectation, verdict)| unmet(expectation, verdict, assessment.now))
         .collect();
-    let (blocked, waited) = (blocked.join(" | "), GoDuration::between(assessment.started, assessment.now));
+    let (blocked, waited) = (
+        blocked.join(" | "),
+        GoDuration::between(assessment.started, assessment.now),
+    );
     match assessment.state {
         State::Open if assessment.waived.is_empty() => {
-            let notices =
-                assessment.verdicts.iter().flat_map(|verdict| &verdict.notices).map(|notice| ["; ", notice].concat());
+            let notices = assessment
+                .verdicts
+                .iter()
+                .flat_map(|verdict| &verdict.notices)
+                .map(|notice| ["; ", notice].concat());
             let names: Vec<_> = spec.expectations.iter().map(ToString::to_string).collect();
-            format!("open: {} ready{}", names.join(", "), notices.collect::<String>())
+            format!(
+                "open: {} ready{}",
+                names.join(", "),
+                notices.collect::<String>()
+            )
         }
         State::Open => {
-            format!("warning: open after {waited} only because of `onTimeout: continue`; still not ready: {blocked}")
+            format!(
+                "warning: open after {waited} only because of `onTimeout: continue`; still not ready: {blocked}"
+            )
         }
         State::Closed if blocked.is_empty() => "confirming that everything holds at once".into(),
         State::Closed => format!("waiting for {blocked} ({})", time_left(assessment)),

@@ -14,27 +14,43 @@ struct Gate(Clock, Vec<Expectation>);
 impl Gate {
     /// One expectation for each set of options.
     fn new(options: &[&str]) -> Self {
-        let raws: Vec<_> = options.iter().map(|options| format!("{{kind: Pod, {options}}}")).collect();
-        Self(Clock::new(at(0)), spec(&format!("[{}]", raws.join(","))).expectations)
+        let raws: Vec<_> = options
+            .iter()
+            .map(|options| format!("{{kind: Pod, {options}}}"))
+            .collect();
+        Self(
+            Clock::new(at(0)),
+            spec(&format!("[{}]", raws.join(","))).expectations,
+        )
     }
 
     fn decide(&mut self, second: i64, severities: &[Option<Severity>]) -> Decision {
         let verdict = |severity: &Option<Severity>| {
-            severity.map(|severity| Verdict::block("Pod/a", severity, "is unwell")).unwrap_or_default()
+            severity.map_or_else(Verdict::pass, |severity| {
+                Verdict::block("Pod/a", severity, "is unwell")
+            })
         };
-        self.0.decide(&self.1, &mut severities.iter().map(verdict).collect::<Vec<_>>(), at(second))
+        self.0.decide(
+            &self.1,
+            &mut severities.iter().map(verdict).collect::<Vec<_>>(),
+            at(second),
+        )
     }
 
     #[track_caller]
     fn goes(&mut self, steps: &[(i64, Option<Severity>, State)]) {
         for (second, severity, state) in steps {
-            assert_eq!(self.decide(*second, &[*severity]).state, *state, "at {second}s");
+            assert_eq!(
+                self.decide(*second, &[*severity]).state,
+                *state,
+                "at {second}s"
+            );
         }
     }
 }
 
 #[test]
-fn situation_12_a_brief_failure_is_survived_and_a_long_one_is_not() {
+fn a_brief_failure_is_survived_and_a_long_one_is_not() {
     Gate::new(&["grace: 30"]).goes(&[
         (0, Some(Failing), CLOSED),
         (29, Some(Waiting), CLOSED),
@@ -50,15 +66,25 @@ fn a_final_failure_ends_a_wait_at_once_and_a_requirement_at_its_timeout() {
     Gate::new(&[""]).goes(&[(0, Some(Failed), FAILED)]);
     let mut requirement = Gate::new(&["timeout: 100"]);
     requirement.1[0].is_requirement = true;
-    requirement.goes(&[(0, Some(Failed), CLOSED), (99, Some(Failed), CLOSED), (100, Some(Failed), TIMED_OUT)]);
+    requirement.goes(&[
+        (0, Some(Failed), CLOSED),
+        (99, Some(Failed), CLOSED),
+        (100, Some(Failed), TIMED_OUT),
+    ]);
 }
 
 #[test]
 fn continue_waives_a_timeout_or_failure_but_not_a_gate_that_cannot_look() {
     let gate = || Gate::new(&["timeout: 20, onTimeout: continue"]);
-    gate().goes(&[(19, Some(Waiting), CLOSED), (20, Some(Waiting), State::Open)]);
+    gate().goes(&[
+        (19, Some(Waiting), CLOSED),
+        (20, Some(Waiting), State::Open),
+    ]);
     assert_eq!(gate().decide(0, &[Some(Failed)]).waived, [0]);
-    gate().goes(&[(0, Some(Denied), CLOSED), (20, Some(Denied), State::Ended(Ending::Misconfigured))]);
+    gate().goes(&[
+        (0, Some(Denied), CLOSED),
+        (20, Some(Denied), State::Ended(Ending::Misconfigured)),
+    ]);
 }
 
 #[test]
@@ -68,14 +94,20 @@ fn a_parent_that_never_arrives_fails_after_two_minutes() {
         (119, Some(Unapplied), CLOSED),
         (120, Some(Unapplied), FAILED),
     ]);
-    Gate::new(&["timeout: never"]).goes(&[(0, Some(Blind), CLOSED), (9_999_999, Some(Blind), CLOSED)]);
+    Gate::new(&["timeout: never"])
+        .goes(&[(0, Some(Blind), CLOSED), (9_999_999, Some(Blind), CLOSED)]);
 }
 
 #[test]
 fn stable_for_starts_again_after_any_doubt() {
     let mut gate = Gate::new(&["stableFor: 10"]);
     assert_eq!(gate.decide(0, &[None]).wake, Some(at(10)));
-    gate.goes(&[(9, Some(Blind), CLOSED), (10, None, CLOSED), (19, None, CLOSED), (20, None, State::Open)]);
+    gate.goes(&[
+        (9, Some(Blind), CLOSED),
+        (10, None, CLOSED),
+        (19, None, CLOSED),
+        (20, None, State::Open),
+    ]);
 }
 
 #[test]
@@ -95,5 +127,10 @@ fn all_must_hold_at_once_and_each_has_its_own_timeout() {
     assert_eq!(gate.decide(5, &[None, Some(Waiting)]).state, CLOSED);
     assert_eq!(gate.decide(50, &[Some(Waiting), None]).state, CLOSED);
     assert_eq!(gate.decide(51, &[None, None]).state, State::Open);
-    assert_eq!(Gate::new(&["timeout: 10", "timeout: 100"]).decide(10, &[Some(Waiting), None]).state, TIMED_OUT);
+    assert_eq!(
+        Gate::new(&["timeout: 10", "timeout: 100"])
+            .decide(10, &[Some(Waiting), None])
+            .state,
+        TIMED_OUT
+    );
 }

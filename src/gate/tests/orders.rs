@@ -52,16 +52,25 @@ struct World {
 impl World {
     /// Everything looks healthy, and is left from the last sync.
     fn new() -> Self {
-        let mut scenario = Scenario::new("[{kind: Widget.example.com, name: main, children: {}}, deployment/other]");
-        scenario.spec.expectations[0].target.fingerprints.insert("main".into(), "new".into());
+        let mut scenario = Scenario::new(
+            "[{kind: Widget.example.com, name: main, children: {}}, deployment/other]",
+        );
+        scenario.spec.expectations[0]
+            .target
+            .fingerprints
+            .insert("main".into(), "new".into());
         scenario
             .status(PARENT, "observedGeneration: 1")
             .deployment("child", 1)
             .own(PARENT, "Deployment/child")
             .deployment("other", 1);
         let gate = GateState::new(scenario.spec.clone(), at(0)).unwrap();
-        let queues =
-            gate.evaluator.watches().iter().map(|watch| [scenario.listing(&watch.watch_spec, 0)].into()).collect();
+        let queues = gate
+            .evaluator
+            .watches()
+            .iter()
+            .map(|watch| [scenario.listing(&watch.watch_spec, 0)].into())
+            .collect();
         Self {
             scenario,
             gate,
@@ -73,11 +82,18 @@ impl World {
     }
 
     fn announce(&mut self, id: &str) {
-        let object = self.scenario.objects.iter().find(|object| object["metadata"]["uid"] == id).unwrap();
+        let object = self
+            .scenario
+            .objects
+            .iter()
+            .find(|object| object["metadata"]["uid"] == id)
+            .unwrap();
         for (watch, queue) in self.gate.evaluator.watches().iter().zip(&mut self.queues) {
             if Scenario::answers(&watch.watch_spec, object) {
-                queue
-                    .push_back(vec![Change::Of(json::text(object, &["kind"]).into(), KindChange::Put(object.clone()))]);
+                queue.push_back(vec![Change::Of(
+                    json::text(object, &["kind"]).into(),
+                    KindChange::Put(object.clone()),
+                )]);
             }
         }
     }
@@ -92,7 +108,10 @@ impl World {
         match step {
             Step::Apply => {
                 self.facts[0] = true;
-                self.scenario.put(PARENT, &format!("metadata: {{generation: 2, annotations: {{{FINGERPRINT}: new}}}}"));
+                self.scenario.put(
+                    PARENT,
+                    &format!("metadata: {{generation: 2, annotations: {{{FINGERPRINT}: new}}}}"),
+                );
                 self.announce(PARENT);
             }
             Step::Reconcile if self.facts[0] && !self.facts[1] => {
@@ -106,8 +125,12 @@ impl World {
             Step::Child(is_ready) => self.set_ready(2, "child", is_ready),
             Step::Other(is_ready) => self.set_ready(3, "other", is_ready),
             Step::Deliver(pick) => {
-                let pending: Vec<_> = (0..self.queues.len()).filter(|watch| !self.queues[*watch].is_empty()).collect();
-                let Some(watch) = pending.get(pick % pending.len().max(1)).copied() else { return };
+                let pending: Vec<_> = (0..self.queues.len())
+                    .filter(|watch| !self.queues[*watch].is_empty())
+                    .collect();
+                let Some(watch) = pending.get(pick % pending.len().max(1)).copied() else {
+                    return;
+                };
                 self.queues[watch]
                     .pop_front()
                     .into_iter()
@@ -120,7 +143,10 @@ impl World {
                 let lost = |kind: &String| {
                     Change::Of(
                         kind.clone(),
-                        KindChange::Lost(ReadError { message: "gone".into(), severity: Severity::Blind }),
+                        KindChange::Lost(ReadError {
+                            message: "gone".into(),
+                            severity: Severity::Blind,
+                        }),
                     )
                 };
                 self.queues[index] = [
@@ -134,13 +160,15 @@ impl World {
 
     fn is_open(&mut self) -> bool {
         let state = self.gate.assess(at(0)).state;
-        if std::mem::replace(&mut self.confirmations, self.gate.confirmations) < self.confirmations {
+        if std::mem::replace(&mut self.confirmations, self.gate.confirmations) < self.confirmations
+        {
             self.true_since_asked = [false; 4];
             for (watch, queue) in self.gate.evaluator.watches().iter().zip(&mut self.queues) {
                 queue.push_back(self.scenario.listing(&watch.watch_spec, self.confirmations));
             }
         }
-        self.true_since_asked = std::array::from_fn(|fact| self.true_since_asked[fact] || self.facts[fact]);
+        self.true_since_asked =
+            std::array::from_fn(|fact| self.true_since_asked[fact] || self.facts[fact]);
         state == State::Open
     }
 }

@@ -11,8 +11,12 @@ fn placeholder() -> Placeholder {
 }
 
 fn deployment(template: &str, progressing: &str) -> Value {
-    let spec = format!("{{template: {{metadata: {{annotations: {{wavegate.io/template: {template}}}}}}}}}");
-    yaml(&format!("{{spec: {spec}, status: {{conditions: [{{type: Progressing, reason: {progressing}}}]}}}}"))
+    let spec = format!(
+        "{{template: {{metadata: {{annotations: {{wavegate.io/template: {template}}}}}}}}}"
+    );
+    yaml(&format!(
+        "{{spec: {spec}, status: {{conditions: [{{type: Progressing, reason: {progressing}}}]}}}}"
+    ))
 }
 
 fn show(
@@ -27,9 +31,18 @@ fn show(
         Some(Severity::Failed) => State::Ended(Ending::Failed),
         Some(_) => State::Closed,
     };
-    let verdicts = vec![severity.map(|severity| Verdict::block("Pod/a", severity, "is unwell")).unwrap_or_default()];
-    let assessment =
-        Assessment { state, verdicts, waived: Vec::new(), now: at(second), started: at(0), deadline: None, wake: None };
+    let verdicts = vec![severity.map_or_else(Verdict::pass, |severity| {
+        Verdict::block("Pod/a", severity, "is unwell")
+    })];
+    let assessment = Assessment {
+        state,
+        verdicts,
+        waived: Vec::new(),
+        now: at(second),
+        started: at(0),
+        deadline: None,
+        wake: None,
+    };
     placeholder.notice_job(job, at(second));
     placeholder.show(&assessment, "it is unwell", job, Some(deployment))
 }
@@ -47,14 +60,26 @@ fn it_starts_unready_and_stays_ready_while_blind_only_for_the_grace() {
         (71, None, true),
         (72, Some(Severity::Waiting), false),
     ] {
-        assert_eq!(show(&mut placeholder, second, severity, None, &own).is_ready, is_ready, "at {second}s");
+        assert_eq!(
+            show(&mut placeholder, second, severity, None, &own).is_ready,
+            is_ready,
+            "at {second}s"
+        );
     }
 }
 
 #[test]
 fn only_a_pod_of_the_current_template_shows_a_failure() {
-    let failed =
-        |template| show(&mut placeholder(), 0, Some(Severity::Failed), None, &deployment(template, "Any")).conditions;
+    let failed = |template| {
+        show(
+            &mut placeholder(),
+            0,
+            Some(Severity::Failed),
+            None,
+            &deployment(template, "Any"),
+        )
+        .conditions
+    };
     assert_eq!(failed("mine")[0]["reason"], "ProgressDeadlineExceeded");
     assert!(failed("newer").is_empty());
 }
@@ -62,22 +87,44 @@ fn only_a_pod_of_the_current_template_shows_a_failure() {
 #[test]
 fn it_fails_with_its_job_and_clears_for_the_next() {
     let mut placeholder = placeholder();
-    let failed =
-        yaml("{metadata: {uid: first}, status: {conditions: [{type: Failed, status: 'True', message: timed out}]}}");
-    let showing = show(&mut placeholder, 0, Some(Severity::Waiting), Some(&failed), &deployment("mine", "Any"));
+    let failed = yaml(
+        "{metadata: {uid: first}, status: {conditions: [{type: Failed, status: 'True', message: timed out}]}}",
+    );
+    let showing = show(
+        &mut placeholder,
+        0,
+        Some(Severity::Waiting),
+        Some(&failed),
+        &deployment("mine", "Any"),
+    );
     assert_eq!(showing.failure.as_deref(), Some("timed out"));
 
-    let (next, degraded) = (yaml("metadata: {uid: second}"), deployment("mine", "ProgressDeadlineExceeded"));
-    let showing = show(&mut placeholder, 1, Some(Severity::Failed), Some(&next), &degraded);
+    let (next, degraded) = (
+        yaml("metadata: {uid: second}"),
+        deployment("mine", "ProgressDeadlineExceeded"),
+    );
+    let showing = show(
+        &mut placeholder,
+        1,
+        Some(Severity::Failed),
+        Some(&next),
+        &degraded,
+    );
     assert!(showing.failure.is_none() && showing.conditions[0]["status"] == "True");
 }
 
 #[test]
 fn a_failed_job_stops_counting_once_all_has_been_well() {
     let changed = |kind, second| {
-        format!("status: {{conditions: [{{type: {kind}, status: 'True', lastTransitionTime: '{}'}}]}}", at(second))
+        format!(
+            "status: {{conditions: [{{type: {kind}, status: 'True', lastTransitionTime: '{}'}}]}}",
+            at(second)
+        )
     };
-    let (job, own) = (yaml(&changed("Failed", 5)), yaml(&changed("Progressing", 0)));
+    let (job, own) = (
+        yaml(&changed("Failed", 5)),
+        yaml(&changed("Progressing", 0)),
+    );
     let mut running = placeholder();
     for (severity, has_failed) in [
         (Some(Severity::Waiting), true),
@@ -85,10 +132,25 @@ fn a_failed_job_stops_counting_once_all_has_been_well() {
         (Some(Severity::Waiting), false),
         (Some(Severity::Failed), true),
     ] {
-        assert_eq!(show(&mut running, 6, severity, Some(&job), &own).failure.is_some(), has_failed);
+        assert_eq!(
+            show(&mut running, 6, severity, Some(&job), &own)
+                .failure
+                .is_some(),
+            has_failed
+        );
     }
     let cleared = yaml(&changed("Progressing", 9));
-    assert_eq!(show(&mut placeholder(), 10, Some(Severity::Waiting), Some(&job), &cleared).failure, None);
+    assert_eq!(
+        show(
+            &mut placeholder(),
+            10,
+            Some(Severity::Waiting),
+            Some(&job),
+            &cleared
+        )
+        .failure,
+        None
+    );
 }
 
 #[test]

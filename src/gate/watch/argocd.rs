@@ -13,7 +13,7 @@ use self::api::Api;
 use crate::gate::watch::http::{Failure, url};
 use crate::gate::watch::{Backoff, Feed, Reader};
 use crate::rules::WatchSpec;
-use crate::rules::parents::application::API_WINDOWS;
+use crate::rules::argocd::WindowsAnswer;
 use crate::rules::store::{Change, KindChange};
 use crate::util::diagnostic::Result;
 use crate::util::json::{self, items, text};
@@ -31,14 +31,27 @@ pub struct ArgoCd {
 
 impl ArgoCd {
     pub fn new(access: Access, wants_resources: bool) -> Result<Self> {
-        Ok(Self { api: Api::new(access)?, wants_resources })
+        Ok(Self {
+            api: Api::new(access)?,
+            wants_resources,
+        })
     }
 
     /// Asks Argo CD to look at an Application again. It needs no more than the right to read it.
     pub async fn refresh(&self, namespace: &str, name: &str) {
-        let parameters = [("appNamespace", Some(namespace.into())), ("refresh", Some("normal".into()))];
-        if let Err(failure) = self.api.get(&url(&format!("/api/v1/applications/{name}"), &parameters)).await {
-            tracing::warn!("cannot refresh Application/{namespace}/{name}: {}", failure.message);
+        let parameters = [
+            ("appNamespace", Some(namespace.into())),
+            ("refresh", Some("normal".into())),
+        ];
+        if let Err(failure) = self
+            .api
+            .get(&url(&format!("/api/v1/applications/{name}"), &parameters))
+            .await
+        {
+            tracing::warn!(
+                "cannot refresh Application/{namespace}/{name}: {}",
+                failure.message
+            );
         }
     }
 
@@ -47,12 +60,23 @@ impl ArgoCd {
             ("appNamespace", Some(json::namespace(app).into())),
             ("project", app["spec"]["project"].as_str().map(Into::into)),
         ];
-        self.api.get(&url(&format!("/api/v1/applications/{}{suffix}", json::name(app)), &parameters)).await
+        self.api
+            .get(&url(
+                &format!("/api/v1/applications/{}{suffix}", json::name(app)),
+                &parameters,
+            ))
+            .await
     }
 
     async fn put(&self, watch_spec: &WatchSpec, kind: &str, mut object: Value, feed: &Feed) {
-        if watch_spec.name.as_deref().is_some_and(|name| name != json::name(&object))
-            || watch_spec.namespace.as_deref().is_some_and(|namespace| namespace != json::namespace(&object))
+        if watch_spec
+            .name
+            .as_deref()
+            .is_some_and(|name| name != json::name(&object))
+            || watch_spec
+                .namespace
+                .as_deref()
+                .is_some_and(|namespace| namespace != json::namespace(&object))
         {
             return;
         }
@@ -64,10 +88,13 @@ impl ArgoCd {
         };
         let fields = json::map_mut(&mut object, &[]);
         fields.extend([
-            ("apiVersion".into(), format!("{}/v1alpha1", watch_spec.group).into()),
+            (
+                "apiVersion".into(),
+                format!("{}/v1alpha1", watch_spec.group).into(),
+            ),
             ("kind".into(), kind.into()),
         ]);
-        fields.extend(windows.map(|windows| (API_WINDOWS.into(), windows)));
+        fields.extend(windows.map(|windows| (WindowsAnswer::FIELD.into(), windows)));
         feed.send_of(kind, KindChange::Put(object)).await;
     }
 
@@ -81,17 +108,38 @@ impl ArgoCd {
     ) -> std::result::Result<(), Failure> {
         let is_set = kind == "ApplicationSet";
         let parameters = [
-            (if is_set { "appsetNamespace" } else { "appNamespace" }, watch_spec.namespace.clone()),
-            ("selector", watch_spec.selector.as_ref().map(ToString::to_string)),
+            (
+                if is_set {
+                    "appsetNamespace"
+                } else {
+                    "appNamespace"
+                },
+                watch_spec.namespace.clone(),
+            ),
+            (
+                "selector",
+                watch_spec.selector.as_ref().map(ToString::to_string),
+            ),
             ("name", watch_spec.name.clone().filter(|_| !is_set)),
         ];
         let listed = self
             .api
-            .get(&url(if is_set { "/api/v1/applicationsets" } else { "/api/v1/applications" }, &parameters))
+            .get(&url(
+                if is_set {
+                    "/api/v1/applicationsets"
+                } else {
+                    "/api/v1/applications"
+                },
+                &parameters,
+            ))
             .await?;
         feed.send_of(kind, KindChange::Listing).await;
         for object in items(&listed, &["items"]) {
-            let object = if self.wants_resources && !is_set { self.about(object, "").await? } else { object.clone() };
+            let object = if self.wants_resources && !is_set {
+                self.about(object, "").await?
+            } else {
+                object.clone()
+            };
             self.put(watch_spec, kind, object, feed).await;
         }
         feed.send_of(kind, KindChange::Listed(confirmation)).await;
@@ -100,9 +148,17 @@ impl ArgoCd {
             sleep(SET_POLL).await;
             return Ok(());
         }
-        timeout(RESYNC, self.stream(watch_spec, kind, &url("/api/v1/stream/applications", &parameters), feed))
-            .await
-            .unwrap_or(Ok(()))
+        timeout(
+            RESYNC,
+            self.stream(
+                watch_spec,
+                kind,
+                &url("/api/v1/stream/applications", &parameters),
+                feed,
+            ),
+        )
+        .await
+        .unwrap_or(Ok(()))
     }
 
     async fn stream(
@@ -115,7 +171,9 @@ impl ArgoCd {
         let mut lines = self.api.stream(url).await?;
         // Proxies cut idle streams. The list that follows tells whether anything is wrong.
         while let Ok(Some(mut event)) = lines.next().await {
-            let Some(app) = event.pointer_mut("/result/application").map(Value::take) else { break };
+            let Some(app) = event.pointer_mut("/result/application").map(Value::take) else {
+                break;
+            };
             match text(&event, &["result", "type"]) {
                 "DELETED" => feed.send_of(kind, KindChange::Delete(app)).await,
                 _ => self.put(watch_spec, kind, app, feed).await,
@@ -140,7 +198,8 @@ impl Reader for ArgoCd {
             match outcome {
                 Ok(()) => backoff.reset(),
                 Err(failure) => {
-                    feed.send_of(&kind, KindChange::Lost(self.api.error(&failure))).await;
+                    feed.send_of(&kind, KindChange::Lost(self.api.error(&failure)))
+                        .await;
                     backoff.pause(failure.retry_after).await;
                 }
             }

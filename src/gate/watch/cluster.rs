@@ -14,6 +14,7 @@ use tokio::time::Instant;
 pub use connect::{Connection, connect};
 
 use self::discovery::{Discovery, Resource};
+use crate::gate::Mode;
 use crate::gate::watch::http::Failure;
 use crate::gate::watch::{Backoff, Feed, Reader};
 use crate::rules::store::{Change, ReadError};
@@ -29,8 +30,12 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(client: Client, is_in_pod: bool) -> Self {
-        Self { client, discovery: Discovery::default(), doubts_address: Cell::new(!is_in_pod) }
+    pub fn new(client: Client, mode: Mode) -> Self {
+        Self {
+            client,
+            discovery: Discovery::default(),
+            doubts_address: Cell::new(mode == Mode::Command),
+        }
     }
 
     fn error(&self, failure: &Failure) -> ReadError {
@@ -41,14 +46,29 @@ impl Cluster {
             },
             _ => ReadError {
                 message: failure.message.clone(),
-                severity: if failure.is_denial() { Severity::Denied } else { Severity::Blind },
+                severity: if failure.is_denial() {
+                    Severity::Denied
+                } else {
+                    Severity::Blind
+                },
             },
         }
     }
 
-    async fn discover(&self, watch_spec: &WatchSpec, not_before: Instant) -> Result<Vec<Resource>, Failure> {
-        let found = self.discovery.find(&self.client, watch_spec, not_before).await;
-        if found.as_ref().err().is_none_or(|failure| failure.status.is_some()) {
+    async fn discover(
+        &self,
+        watch_spec: &WatchSpec,
+        not_before: Instant,
+    ) -> Result<Vec<Resource>, Failure> {
+        let found = self
+            .discovery
+            .find(&self.client, watch_spec, not_before)
+            .await;
+        if found
+            .as_ref()
+            .err()
+            .is_none_or(|failure| failure.status.is_some())
+        {
             self.doubts_address.set(false);
         }
         found
@@ -68,7 +88,11 @@ impl Cluster {
             } else {
                 return std::future::pending().await;
             }
-            if self.discover(watch_spec, Discovery::recently()).await.map_or(is_awaited, |found| found != known) {
+            if self
+                .discover(watch_spec, Discovery::recently())
+                .await
+                .map_or(is_awaited, |found| found != known)
+            {
                 return;
             }
         }
@@ -90,10 +114,24 @@ impl Reader for Cluster {
                     continue;
                 }
             };
-            feed.send(Change::Served(resources.iter().map(|resource| resource.kind.clone()).collect())).await;
+            feed.send(Change::Served(
+                resources
+                    .iter()
+                    .map(|resource| resource.kind.clone())
+                    .collect(),
+            ))
+            .await;
             let watches: Vec<_> = resources
                 .iter()
-                .map(|resource| Box::pin(watch::follow(self, resource, watch_spec, &feed, confirmation)))
+                .map(|resource| {
+                    Box::pin(watch::follow(
+                        self,
+                        resource,
+                        watch_spec,
+                        &feed,
+                        confirmation,
+                    ))
+                })
                 .collect();
             tokio::select! {
                 _ = async { select_all(watches).await }, if !resources.is_empty() => {

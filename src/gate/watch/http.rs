@@ -1,7 +1,12 @@
 //! Requests with deadlines, and replies read line by line.
 
+use futures::stream::{BoxStream, StreamExt, TryStreamExt};
+use hyper::body::Bytes;
 use std::error::Error;
+use std::io;
 use std::time::Duration;
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
+use tokio_util::io::StreamReader;
 
 use http::{Request, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
@@ -26,7 +31,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(status: Option<StatusCode>, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), retry_after: None }
+        Self {
+            status,
+            message: message.into(),
+            retry_after: None,
+        }
     }
 
     /// The innermost cause says it best.
@@ -38,7 +47,10 @@ impl Failure {
     pub fn garbled(error: &serde_json::Error) -> Self {
         Self::new(
             Some(StatusCode::BAD_GATEWAY),
-            format!("the reply is not the expected JSON (at column {})", error.column()),
+            format!(
+                "the reply is not the expected JSON (at column {})",
+                error.column()
+            ),
         )
     }
 
@@ -53,9 +65,17 @@ impl Failure {
 
 /// Leaves out the parameters that are `None`.
 pub fn url(path: &str, parameters: &[(&str, Option<String>)]) -> String {
-    let given = parameters.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
-    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
-    if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
+    let given = parameters
+        .iter()
+        .filter_map(|(name, value)| Some((name, value.as_ref()?)));
+    let query = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(given)
+        .finish();
+    if query.is_empty() {
+        path.to_owned()
+    } else {
+        format!("{path}?{query}")
+    }
 }
 
 pub fn get(url: &str) -> http::request::Builder {
@@ -63,9 +83,19 @@ pub fn get(url: &str) -> http::request::Builder {
 }
 
 /// The body of a successful reply. It waits for that reply without limit.
-pub async fn open(client: &Client, request: http::request::Builder, body: Vec<u8>) -> Result<Body, Failure> {
-    let request = request.body(Body::from(body)).map_err(|error| Failure::of(&error))?;
-    let (head, body) = client.send(request).await.map_err(|error| Failure::of(&error))?.into_parts();
+pub async fn open(
+    client: &Client,
+    request: http::request::Builder,
+    body: Vec<u8>,
+) -> Result<Body, Failure> {
+    let request = request
+        .body(Body::from(body))
+        .map_err(|error| Failure::of(&error))?;
+    let (head, body) = client
+        .send(request)
+        .await
+        .map_err(|error| Failure::of(&error))?
+        .into_parts();
     if head.status.is_success() {
         return Ok(body);
     }
@@ -73,7 +103,10 @@ pub async fn open(client: &Client, request: http::request::Builder, body: Vec<u8
     let said = serde_json::from_slice::<Value>(&bytes)
         .ok()
         .and_then(|reply| Some(format!(": {}", reply["message"].as_str()?)));
-    let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
+    let seconds = head
+        .headers
+        .get(header::RETRY_AFTER)
+        .and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
     Err(Failure {
         status: Some(head.status),
         message: format!("{}{}", head.status, said.unwrap_or_default()),
@@ -81,17 +114,28 @@ pub async fn open(client: &Client, request: http::request::Builder, body: Vec<u8
     })
 }
 
-pub async fn open_promptly(client: &Client, request: http::request::Builder, body: Vec<u8>) -> Result<Body, Failure> {
+pub async fn open_promptly(
+    client: &Client,
+    request: http::request::Builder,
+    body: Vec<u8>,
+) -> Result<Body, Failure> {
     timeout(REPLY_DEADLINE, open(client, request, body))
         .await
         .map_err(|_| Failure::new(None, "the server did not answer in time"))?
 }
 
-pub async fn fetch(client: &Client, request: http::request::Builder, body: Vec<u8>) -> Result<Vec<u8>, Failure> {
+pub async fn fetch(
+    client: &Client,
+    request: http::request::Builder,
+    body: Vec<u8>,
+) -> Result<Vec<u8>, Failure> {
     collect(open_promptly(client, request, body).await?).await
 }
 
-pub async fn fetch_json(client: &Client, request: http::request::Builder) -> Result<Value, Failure> {
+pub async fn fetch_json(
+    client: &Client,
+    request: http::request::Builder,
+) -> Result<Value, Failure> {
     parse(&fetch(client, request, Vec::new()).await?)
 }
 
@@ -103,49 +147,48 @@ async fn collect(body: Body) -> Result<Vec<u8>, Failure> {
     let (mut body, mut bytes) = (Limited::new(body, MAX_BODY_BYTES), Vec::new());
     let read = async {
         while let Some(frame) = body.frame().await {
-            bytes.extend(frame.map_err(|error| Failure::of(&*error))?.data_ref().map_or(&[][..], AsRef::as_ref));
+            bytes.extend(
+                frame
+                    .map_err(|error| Failure::of(&*error))?
+                    .data_ref()
+                    .map_or(&[][..], AsRef::as_ref),
+            );
         }
         Ok(bytes)
     };
-    timeout(BODY_DEADLINE, read).await.map_err(|_| Failure::new(None, "the reply did not end in time"))?
+    timeout(BODY_DEADLINE, read)
+        .await
+        .map_err(|_| Failure::new(None, "the reply did not end in time"))?
 }
 
 /// A stream with one JSON value to a line.
-pub struct Lines {
-    body: Body,
-    buffer: Vec<u8>,
-    /// Where the next line starts, and how far it has been searched for its end.
-    start: usize,
-    searched: usize,
-}
+pub struct Lines(
+    FramedRead<StreamReader<BoxStream<'static, io::Result<Bytes>>, Bytes>, LinesCodec>,
+);
 
 impl Lines {
     pub fn new(body: Body) -> Self {
-        Self { body, buffer: Vec::new(), start: 0, searched: 0 }
+        let chunks = body.into_data_stream().map_err(io::Error::other).boxed();
+        Self(FramedRead::new(
+            StreamReader::new(chunks),
+            LinesCodec::new_with_max_length(MAX_LINE_BYTES),
+        ))
     }
 
     /// `None` at a clean end.
     pub async fn next(&mut self) -> Result<Option<Value>, Failure> {
         loop {
-            if let Some(length) = self.buffer[self.searched..].iter().position(|byte| *byte == b'\n') {
-                let line = self.buffer[self.start..self.searched + length].trim_ascii();
-                let value = (!line.is_empty()).then(|| parse(line)).transpose();
-                self.searched += length + 1;
-                self.start = self.searched;
-                match value? {
-                    Some(value) => return Ok(Some(value)),
-                    None => continue,
+            match self.0.next().await {
+                None => return Ok(None),
+                Some(Ok(line)) if line.trim().is_empty() => {}
+                Some(Ok(line)) => return parse(line.as_bytes()).map(Some),
+                Some(Err(LinesCodecError::Io(error))) => return Err(Failure::of(&error)),
+                Some(Err(LinesCodecError::MaxLineLengthExceeded)) => {
+                    return Err(Failure::new(
+                        Some(StatusCode::BAD_GATEWAY),
+                        "an event is too large",
+                    ));
                 }
-            }
-            self.buffer.drain(..self.start);
-            (self.start, self.searched) = (0, self.buffer.len());
-            if self.buffer.len() > MAX_LINE_BYTES {
-                return Err(Failure::new(Some(StatusCode::BAD_GATEWAY), "an event is too large"));
-            }
-            match self.body.frame().await.transpose().map_err(|error| Failure::of(&error))? {
-                Some(frame) => self.buffer.extend(frame.data_ref().map_or(&[][..], AsRef::as_ref)),
-                None if self.buffer.is_empty() => return Ok(None),
-                None => self.buffer.push(b'\n'),
             }
         }
     }

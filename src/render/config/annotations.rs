@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
+use super::expectation::Declared;
+use super::expectation::not_empty;
 use super::expectation::{RawExpectation, parse_expectations};
 use super::options::Options;
 use super::parse::parse;
-use super::settings::Declared;
 use crate::spec::{FINGERPRINT, GoDuration, OPEN, Timeout};
 use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::textual::{Flag, Whole};
@@ -14,20 +15,41 @@ use crate::yaml::{self, Document, Origin};
 pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 const ADD_CHILDREN: &str = "argocd.argoproj.io/sync-wave-add-children";
 const WAIT_FOR_CHILDREN: &str = "argocd.argoproj.io/sync-wave-wait-for-children";
-const KEYS: [&str; 12] = [
-    "wavegate.io/wait-for",
-    "wavegate.io/requires",
-    "wavegate.io/timeout",
-    "wavegate.io/on-timeout",
-    "wavegate.io/grace",
-    "wavegate.io/stable-for",
-    "wavegate.io/on-sync-window",
-    "wavegate.io/placeholder",
-    "wavegate.io/rbac",
-    "wavegate.io/stamp",
-    ADD_CHILDREN,
-    WAIT_FOR_CHILDREN,
+
+#[derive(Clone, Copy)]
+enum Key {
+    WaitFor,
+    Requires,
+    Timeout,
+    OnTimeout,
+    Grace,
+    StableFor,
+    OnSyncWindow,
+    Placeholder,
+    Rbac,
+    Stamp,
+    AddChildren,
+    WaitForChildren,
+}
+
+const KEYS: &[(&str, Key)] = &[
+    ("wavegate.io/wait-for", Key::WaitFor),
+    ("wavegate.io/requires", Key::Requires),
+    ("wavegate.io/timeout", Key::Timeout),
+    ("wavegate.io/on-timeout", Key::OnTimeout),
+    ("wavegate.io/grace", Key::Grace),
+    ("wavegate.io/stable-for", Key::StableFor),
+    ("wavegate.io/on-sync-window", Key::OnSyncWindow),
+    ("wavegate.io/placeholder", Key::Placeholder),
+    ("wavegate.io/rbac", Key::Rbac),
+    ("wavegate.io/stamp", Key::Stamp),
+    (ADD_CHILDREN, Key::AddChildren),
+    (WAIT_FOR_CHILDREN, Key::WaitForChildren),
 ];
+
+fn key_names() -> impl Iterator<Item = &'static str> {
+    KEYS.iter().map(|(name, _)| *name)
+}
 
 #[derive(Debug, Default)]
 pub struct Annotated {
@@ -43,28 +65,44 @@ pub struct Annotated {
 
 /// Ours, or so near to ours that it must be a slip.
 pub fn is_ours(key: &str) -> bool {
-    let Some((domain, name)) = key.split_once('/') else { return false };
+    let Some((domain, name)) = key.split_once('/') else {
+        return false;
+    };
     let is_near = |a: &str, b: &str, slips| {
-        a.len().abs_diff(b.len()) <= slips && strsim::damerau_levenshtein(&a.to_lowercase(), b) <= slips
+        a.len().abs_diff(b.len()) <= slips
+            && strsim::damerau_levenshtein(&a.to_lowercase(), b) <= slips
     };
     if domain == "argocd.argoproj.io" {
         return name.starts_with("sync-wave-")
-            && (name.contains("child") || is_near(key, ADD_CHILDREN, 3) || is_near(key, WAIT_FOR_CHILDREN, 3));
+            && (name.contains("child")
+                || is_near(key, ADD_CHILDREN, 3)
+                || is_near(key, WAIT_FOR_CHILDREN, 3));
     }
-    let has_our_name = || KEYS.iter().any(|known| known.strip_prefix("wavegate.io/") == Some(name));
-    domain == "wavegate.io" || ((domain.starts_with("wavegate") || is_near(domain, "wavegate.io", 2)) && has_our_name())
+    let has_our_name = || key_names().any(|known| known.strip_prefix("wavegate.io/") == Some(name));
+    domain == "wavegate.io"
+        || ((domain.starts_with("wavegate") || is_near(domain, "wavegate.io", 2)) && has_our_name())
 }
 
 pub fn read(document: &Document) -> Result<Annotated> {
     let mut annotated = Annotated::default();
-    for (key, value) in document.annotations().iter().filter(|(key, _)| is_ours(key) && key != FINGERPRINT) {
+    for (key, value) in document
+        .annotations()
+        .iter()
+        .filter(|(key, _)| is_ours(key) && key != FINGERPRINT)
+    {
         let path = ["metadata", "annotations", key];
         let written = document.written(&path);
         let text = match value {
             Value::String(text) => text.clone(),
-            Value::Number(number) => written.as_ref().map_or_else(|| number.to_string(), |(text, _)| text.clone()),
+            Value::Number(number) => written
+                .as_ref()
+                .map_or_else(|| number.to_string(), |(text, _)| text.clone()),
             Value::Null => String::new(),
-            other => document.written_whole(&path).as_ref().unwrap_or(other).to_string(),
+            other => document
+                .written_whole(&path)
+                .as_ref()
+                .unwrap_or(other)
+                .to_string(),
         };
         if !value.is_string() {
             annotated.quoted.push((key.clone(), text.clone()));
@@ -76,17 +114,17 @@ pub fn read(document: &Document) -> Result<Annotated> {
             shown: (!text.trim().contains('\n')).then_some(location.clone()),
             ..Origin::new(&location.file, &text)
         };
-        let added = match key.as_str() {
-            OPEN => Err(Diagnostic::new(format!("`{OPEN}` does not belong in Git"))
-                .help("put it on the running Job with `kubectl annotate`")),
-            _ if !KEYS.contains(&key.as_str()) => Err(Diagnostic::unknown("annotation", key, KEYS)),
-            _ if yaml::parse_value("", &text).is_ok_and(|value| value.is_null()) => {
-                Err(Diagnostic::new(format!("`{key}` is empty")).help("give it a value, or remove it"))
-            }
-            _ => annotated.add(key, &origin),
-        };
+        let added = annotated.add(key, &origin);
         added.map_err(|error| {
-            Diagnostic { location: origin.shown.clone().map(Box::new).or(error.location.clone()), ..error }.at(location)
+            Diagnostic {
+                location: origin
+                    .shown
+                    .clone()
+                    .map(Box::new)
+                    .or(error.location.clone()),
+                ..error
+            }
+            .at(location)
         })?;
     }
     Ok(annotated)
@@ -94,52 +132,90 @@ pub fn read(document: &Document) -> Result<Annotated> {
 
 impl Annotated {
     pub fn asks_for_a_gate(&self) -> bool {
-        self.wait_for.iter().chain(&self.requires).any(|declared| !declared.raw.is_none)
+        self.wait_for
+            .iter()
+            .chain(&self.requires)
+            .any(|declared| !declared.raw.is_none)
     }
 
-    fn add(&mut self, key: &str, origin: &Origin) -> Result<()> {
-        let mut wait_for = |raw| self.wait_for.push(Declared { raw, origin: origin.clone() });
-        match key.rsplit('/').next().unwrap_or_default() {
-            "wait-for" => self.wait_for.extend(parse_expectations(origin)?),
-            "requires" => self.requires.extend(parse_expectations(origin)?),
-            "sync-wave-add-children" if Flag::is_set(parse(origin)?.0) => wait_for(RawExpectation::children(None)),
-            "sync-wave-add-children" => self.is_exempt = true,
-            "sync-wave-wait-for-children" => match parse::<Whole<i32>>(origin)?.0.unwrap_or_default().0 {
-                0 => self.is_exempt = true,
-                -1 => wait_for(RawExpectation { timeout: Some(Timeout::Never), ..RawExpectation::children(None) }),
-                seconds @ 1.. => {
-                    wait_for(RawExpectation::children(Some(GoDuration::seconds(seconds.unsigned_abs().into()))))
-                }
-                _ => {
-                    return Err(Diagnostic::new("this must be a number of seconds")
-                        .help("write `-1` for no time limit, or `0` for no gate"));
-                }
-            },
-            option => self.add_option(option, origin)?,
+    fn add(&mut self, name: &str, origin: &Origin) -> Result<()> {
+        if name == OPEN {
+            return Err(Diagnostic::new(format!("`{OPEN}` does not belong in Git"))
+                .help("put it on the running Job with `kubectl annotate`"));
+        }
+        let Some((_, key)) = KEYS.iter().find(|(known, _)| *known == name) else {
+            return Err(Diagnostic::unknown("annotation", name, key_names()));
+        };
+        if yaml::parse_value("", &origin.text).is_ok_and(|value| value.is_null()) {
+            return Err(
+                Diagnostic::new(format!("`{name}` is empty")).help("give it a value, or remove it")
+            );
+        }
+        match key {
+            Key::WaitFor => self
+                .wait_for
+                .extend(not_empty(name, parse_expectations(origin)?)?),
+            Key::Requires => self.requires.extend(parse_expectations(origin)?),
+            Key::AddChildren if Flag::is_set(parse(origin)?.0) => {
+                self.wait_for(RawExpectation::children(None), origin);
+            }
+            Key::AddChildren => self.is_exempt = true,
+            Key::WaitForChildren => self.add_wait_for_children(origin)?,
+            Key::Timeout => self.options_mut().timeout = parse(origin)?.0,
+            Key::OnTimeout => self.options_mut().on_timeout = parse(origin)?.0,
+            Key::Grace => self.options_mut().grace = parse(origin)?.0,
+            Key::StableFor => self.options_mut().stable_for = parse(origin)?.0,
+            Key::OnSyncWindow => self.options_mut().on_sync_window = parse(origin)?.0,
+            Key::Placeholder => self.options_mut().placeholder = parse(origin)?.0,
+            Key::Rbac => self.options_mut().rbac = parse(origin)?.0,
+            Key::Stamp => self.options_mut().stamp = parse(origin)?.0,
         }
         // Both spellings together mean one wait, with the limit that the second gives.
         let is_bare = |declared: &Declared| {
-            declared.origin.text.trim().parse::<Flag>().is_ok() || declared.origin.text.trim() == "children"
+            declared.origin.text.trim().parse::<Flag>().is_ok()
+                || declared.origin.text.trim() == "children"
         };
-        if self.wait_for.iter().any(|declared| declared.origin.text.trim().parse::<i32>().is_ok()) {
+        if self
+            .wait_for
+            .iter()
+            .any(|declared| declared.origin.text.trim().parse::<i32>().is_ok())
+        {
             self.wait_for.retain(|declared| !is_bare(declared));
         }
         Ok(())
     }
 
-    fn add_option(&mut self, name: &str, origin: &Origin) -> Result<()> {
-        let options = &mut self.options;
-        match name {
-            "timeout" => options.timeout = parse(origin)?.0,
-            "on-timeout" => options.on_timeout = parse(origin)?.0,
-            "grace" => options.grace = parse(origin)?.0,
-            "stable-for" => options.stable_for = parse(origin)?.0,
-            "on-sync-window" => options.on_sync_window = parse(origin)?.0,
-            "placeholder" => options.placeholder = parse(origin)?.0,
-            "rbac" => options.rbac = parse(origin)?.0,
-            _ => options.stamp = parse(origin)?.0,
+    fn wait_for(&mut self, raw: RawExpectation, origin: &Origin) {
+        self.wait_for.push(Declared {
+            raw,
+            origin: origin.clone(),
+        });
+    }
+
+    fn add_wait_for_children(&mut self, origin: &Origin) -> Result<()> {
+        match parse::<Whole<i32>>(origin)?.0.unwrap_or_default().0 {
+            0 => self.is_exempt = true,
+            -1 => self.wait_for(
+                RawExpectation {
+                    timeout: Some(Timeout::Never),
+                    ..RawExpectation::children(None)
+                },
+                origin,
+            ),
+            seconds @ 1.. => {
+                let patience = GoDuration::seconds(seconds.unsigned_abs().into());
+                self.wait_for(RawExpectation::children(Some(patience)), origin);
+            }
+            ..-1 => {
+                return Err(Diagnostic::new("this must be a number of seconds")
+                    .help("write `-1` for no time limit, or `0` for no gate"));
+            }
         }
-        self.has_options = true;
         Ok(())
+    }
+
+    fn options_mut(&mut self) -> &mut Options {
+        self.has_options = true;
+        &mut self.options
     }
 }

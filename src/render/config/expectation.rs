@@ -5,12 +5,23 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::options::with_options;
 use super::parse::parse;
-use super::settings::Declared;
-use super::shapes::{Abbreviated, KindName, Labels, Many, Short};
+use crate::util::diagnostic::Diagnostic;
+use crate::util::diagnostic::Invalid;
+use crate::util::diagnostic::nearest;
+
+use super::labels::Labels;
+use super::shapes::{Abbreviated, KindName, Many, Short};
 use crate::spec::{GoDuration, ResourcePattern, Target, Until};
 use crate::util::diagnostic::Result;
 use crate::util::textual::{Flag, Whole};
 use crate::yaml::Origin;
+
+/// An expectation, and where it is written.
+#[derive(Debug, Clone)]
+pub struct Declared {
+    pub raw: RawExpectation,
+    pub origin: Origin,
+}
 
 pub type RawExpectations = Many<Short<RawExpectation>>;
 
@@ -77,25 +88,35 @@ pub struct RawChildren {
 }
 
 impl Abbreviated for RawChildren {
-    fn from_short(text: &str) -> std::result::Result<Self, String> {
+    fn from_short(text: &str) -> std::result::Result<Self, Invalid> {
         if matches!(text, "" | "true") {
             Ok(Self::default())
         } else {
-            Err(format!("`children` cannot be `{text}`; write `children: {{}}`"))
+            Err(Invalid::new(
+                format!("`children` cannot be `{text}`"),
+                "write `children: {}`",
+            ))
         }
     }
 }
 
 impl Abbreviated for RawExpectation {
-    fn from_short(text: &str) -> std::result::Result<Self, String> {
+    fn from_short(text: &str) -> std::result::Result<Self, Invalid> {
         match text.trim() {
             "children" => Ok(Self::children(None)),
-            "none" => Ok(Self { is_none: true, ..Self::default() }),
-            word if word.contains([',', ' ']) => {
-                Err(format!("`{word}` is not one expectation; write several as a YAML list, like `[a/b, c/d]`"))
-            }
-            word if strsim::damerau_levenshtein(&word.to_lowercase(), "children") <= 3 && !word.contains('/') => {
-                Err(format!("`{word}` is no expectation; did you mean `children`?"))
+            "none" => Ok(Self {
+                is_none: true,
+                ..Self::default()
+            }),
+            word if word.contains([',', ' ']) => Err(Invalid::new(
+                format!("`{word}` is not one expectation"),
+                "write several as a YAML list, like `[a/b, c/d]`",
+            )),
+            word if nearest(word, ["children"]).is_some() && !word.contains('/') => {
+                Err(Invalid::new(
+                    format!("`{word}` is no expectation"),
+                    "did you mean `children`?",
+                ))
             }
             reference => {
                 let (kind, namespace, name) = Target::split(reference)?;
@@ -112,17 +133,30 @@ impl Abbreviated for RawExpectation {
 
 impl RawExpectation {
     pub fn children(appear_within: Option<GoDuration>) -> Self {
-        Self { children: Some(Short(RawChildren { appear_within, ..RawChildren::default() })), ..Self::default() }
+        Self {
+            children: Some(Short(RawChildren {
+                appear_within,
+                ..RawChildren::default()
+            })),
+            ..Self::default()
+        }
     }
 
     pub fn kind_name(&self) -> Option<KindName> {
-        Some(KindName { kind: self.kind.clone()?, group: self.group.clone(), plural: self.plural.clone() })
+        Some(KindName {
+            kind: self.kind.clone()?,
+            group: self.group.clone(),
+            plural: self.plural.clone(),
+        })
     }
 }
 
 /// Gives each its place. `origin` is the list, or the only item.
 pub fn declared(raws: RawExpectations, origin: &Origin) -> Vec<Declared> {
-    let placed = |(index, Short(raw))| Declared { raw, origin: origin.at(index) };
+    let placed = |(index, Short(raw))| Declared {
+        raw,
+        origin: origin.at(index),
+    };
     raws.0.into_iter().enumerate().map(placed).collect()
 }
 
@@ -134,4 +168,15 @@ pub fn parse_expectations(origin: &Origin) -> Result<Vec<Declared>> {
         only.origin = origin.clone();
     }
     Ok(declared)
+}
+
+/// An empty list is more often a template that produced nothing than a wish for no gate.
+pub fn not_empty(field: &str, expectations: Vec<Declared>) -> Result<Vec<Declared>> {
+    if expectations.is_empty() {
+        let error = Diagnostic::new(format!(
+            "`{field}` is an empty list, which would make no gate"
+        ));
+        return Err(error.help("list an expectation, or write `none` if no gate is meant"));
+    }
+    Ok(expectations)
 }

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::expectation::RawExpectations;
+use super::labels::Labels;
 use super::options::{Options, with_options};
-use super::shapes::{Labels, Many, MaybeInline, Named, Short};
+use super::shapes::{Many, MaybeInline, Named, Short};
 use crate::render::source::{DirectoryOptions, HelmOptions, KustomizeOptions};
 use crate::util::textual::{Flag, Whole};
 
@@ -97,7 +98,9 @@ with_options! {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub enum Phase {
     PreSync,
     Sync,

@@ -3,7 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::expectation::{RawExpectation, declared, parse_expectations};
+use super::expectation::not_empty;
+use super::expectation::{Declared, declared, parse_expectations};
 use super::file::{ArgoAccess, Config, Match, Phase};
 use super::options::Options;
 use super::parse::parse;
@@ -15,15 +16,32 @@ use crate::util::json;
 use crate::util::textual::{Flag, Whole};
 use crate::yaml::Origin;
 
-pub const PARAMETERS: [&str; 10] =
-    ["config", "requires", "auto", "waveOffset", "timeout", "onTimeout", "image", "helm", "kustomize", "directory"];
-
-/// A wish, and where it is written.
-#[derive(Debug, Clone)]
-pub struct Declared {
-    pub raw: RawExpectation,
-    pub origin: Origin,
+#[derive(Clone, Copy)]
+enum Setting {
+    Config,
+    Requires,
+    Auto,
+    WaveOffset,
+    Timeout,
+    OnTimeout,
+    Image,
+    Helm,
+    Kustomize,
+    Directory,
 }
+
+const PARAMETERS: &[(&str, Setting)] = &[
+    ("config", Setting::Config),
+    ("requires", Setting::Requires),
+    ("auto", Setting::Auto),
+    ("waveOffset", Setting::WaveOffset),
+    ("timeout", Setting::Timeout),
+    ("onTimeout", Setting::OnTimeout),
+    ("image", Setting::Image),
+    ("helm", Setting::Helm),
+    ("kustomize", Setting::Kustomize),
+    ("directory", Setting::Directory),
+];
 
 #[derive(Debug)]
 pub struct Rule {
@@ -78,11 +96,15 @@ pub struct Settings {
 
 impl Settings {
     pub fn read(layers: Layers<'_>) -> Result<Self> {
-        let mut settings = Self { image: layers.image, ..Self::default() };
+        let mut settings = Self {
+            image: layers.image,
+            ..Self::default()
+        };
         if let Some(install) = &layers.install {
             let value = settings.add(install)?;
-            if let Some(field) =
-                ["requires", "rules", "gates", "waveOffset"].into_iter().find(|field| !value[field].is_null())
+            if let Some(field) = ["requires", "rules", "gates", "waveOffset"]
+                .into_iter()
+                .find(|field| !value[field].is_null())
             {
                 let error = Diagnostic::new(format!("`{field}` cannot be an install default"))
                     .help("set it in the app's .wavegate.yaml");
@@ -94,9 +116,14 @@ impl Settings {
         if let Some(file) = &layers.file {
             settings.add(file)?;
         }
-        let (configs, others): (Vec<_>, Vec<_>) =
-            layers.parameters.iter().partition(|parameter| parameter.name == "config");
-        configs.into_iter().chain(others).try_for_each(|parameter| settings.add_parameter(parameter))?;
+        let (configs, others): (Vec<_>, Vec<_>) = layers
+            .parameters
+            .iter()
+            .partition(|parameter| parameter.name == "config");
+        configs
+            .into_iter()
+            .chain(others)
+            .try_for_each(|parameter| settings.add_parameter(parameter))?;
         Ok(settings)
     }
 
@@ -107,21 +134,28 @@ impl Settings {
         self.add_lists(&config, &value, origin)?;
         self.check_containers(&value["pod"], origin)?;
         self.auto = config.auto.map_or(self.auto, |auto| auto.0);
-        self.wave_offset = config.wave_offset.map_or(self.wave_offset, |offset| offset.0);
+        self.wave_offset = config
+            .wave_offset
+            .map_or(self.wave_offset, |offset| offset.0);
         self.defaults = config.defaults.unwrap_or_default().over(&self.defaults);
         self.name = config.name.or(self.name.take());
         self.service_account = config.service_account.or(self.service_account.take());
         self.gate_namespace = config.gate_namespace.or(self.gate_namespace.take());
         self.image = config.image.or(self.image.take());
         self.argocd = config.argocd.or(self.argocd.take());
-        self.resources = config.resources.map(|_| value["resources"].clone()).or(self.resources.take());
+        self.resources = config
+            .resources
+            .map(|_| value["resources"].clone())
+            .or(self.resources.take());
         self.pods.extend(config.pod.map(|_| value["pod"].clone()));
         if let Some(secrets) = config.image_pull_secrets {
             self.image_pull_secrets = secrets.0.into_iter().map(|secret| secret.0.name).collect();
         }
         self.native.helm = block(config.helm, &value, origin, "helm")?.or(self.native.helm.take());
-        self.native.kustomize = block(config.kustomize, &value, origin, "kustomize")?.or(self.native.kustomize.take());
-        self.native.directory = block(config.directory, &value, origin, "directory")?.or(self.native.directory.take());
+        self.native.kustomize =
+            block(config.kustomize, &value, origin, "kustomize")?.or(self.native.kustomize.take());
+        self.native.directory =
+            block(config.directory, &value, origin, "directory")?.or(self.native.directory.take());
         Ok(value)
     }
 
@@ -135,18 +169,25 @@ impl Settings {
                 .flat_map(containers)
                 .any(|one| one["name"] == *name && one["image"].is_string())
         };
-        match containers(pod).iter().position(|one| one["name"] != CONTAINER && !has_image(&one["name"])) {
+        match containers(pod)
+            .iter()
+            .position(|one| one["name"] != CONTAINER && !has_image(&one["name"]))
+        {
             Some(index) => Err(Diagnostic::new("this container has no image")
-                .help(format!("to change the gate's own, give it `name: {CONTAINER}`"))
+                .help(format!(
+                    "to change the gate's own, give it `name: {CONTAINER}`"
+                ))
                 .at(origin.location(&["pod", "spec", "containers", &index.to_string()]))),
             None => Ok(()),
         }
     }
 
     fn add_lists(&mut self, config: &Config, value: &Value, origin: &Origin) -> Result<()> {
-        let raws =
-            |raws: &Option<_>, origin: &Origin, field| declared(raws.clone().unwrap_or_default(), &origin.at(field));
-        self.requires.extend(raws(&config.requires, origin, "requires"));
+        let raws = |raws: &Option<_>, origin: &Origin, field| {
+            declared(raws.clone().unwrap_or_default(), &origin.at(field))
+        };
+        self.requires
+            .extend(raws(&config.requires, origin, "requires"));
         for (index, rule) in config.rules.iter().flatten().enumerate() {
             let origin = origin.at("rules").at(index);
             let missing = || {
@@ -155,17 +196,24 @@ impl Settings {
                     .at(origin.location(&[]))
             };
             let matcher = rule.matcher.clone().ok_or_else(missing)?;
-            if let Some(field) =
-                ["waitFor", "requires"].into_iter().find(|field| value["rules"][index].get(field) == Some(&Value::Null))
+            if let Some(field) = ["waitFor", "requires"]
+                .into_iter()
+                .find(|field| value["rules"][index].get(field) == Some(&Value::Null))
             {
-                let error = Diagnostic::new(format!("`{field}` is empty")).help("give it an expectation, or remove it");
+                let error = Diagnostic::new(format!("`{field}` is empty"))
+                    .help("give it an expectation, or remove it");
                 return Err(error.at(origin.location(&[field])));
+            }
+            let mut wait_for = raws(&rule.wait_for, &origin, "waitFor");
+            if rule.wait_for.is_some() {
+                wait_for = not_empty("waitFor", wait_for)
+                    .map_err(|error| error.at(origin.location(&["waitFor"])))?;
             }
             self.rules.push(Rule {
                 is_optional: Flag::is_set(rule.optional.or(matcher.optional)),
                 matcher,
                 wave: rule.wave.map(|wave| wave.0),
-                wait_for: raws(&rule.wait_for, &origin, "waitFor"),
+                wait_for,
                 requires: raws(&rule.requires, &origin, "requires"),
                 options: rule.over(&Options::default()),
                 origin,
@@ -179,8 +227,16 @@ impl Settings {
                     .help("add `waitFor`, or remove the gate")
                     .at(origin.location(&[])));
             }
-            let (phase, wave) = (gate.phase.unwrap_or(Phase::Sync), gate.wave.unwrap_or_default().0);
-            self.gates.push(FreeGate { phase, wave, wait_for, options: gate.over(&Options::default()) });
+            let (phase, wave) = (
+                gate.phase.unwrap_or(Phase::Sync),
+                gate.wave.unwrap_or_default().0,
+            );
+            self.gates.push(FreeGate {
+                phase,
+                wave,
+                wait_for,
+                options: gate.over(&Options::default()),
+            });
         }
         Ok(())
     }
@@ -189,30 +245,43 @@ impl Settings {
         let name = parameter.name.as_str();
         let file = format!("plugin parameter `{name}`");
         let refuse = |error: Diagnostic| Err(error.at(Location::line(&file, 1, 1)));
-        if !PARAMETERS.contains(&name) {
-            return refuse(Diagnostic::unknown("parameter", name, PARAMETERS));
-        }
+        let Some((_, setting)) = PARAMETERS.iter().find(|(known, _)| *known == name) else {
+            return refuse(Diagnostic::unknown(
+                "parameter",
+                name,
+                PARAMETERS.iter().map(|(name, _)| *name),
+            ));
+        };
         let items = parameter.array.as_deref().unwrap_or_default();
-        if parameter.map.as_ref().is_some_and(|map| !map.is_empty()) || (name != "requires" && !items.is_empty()) {
+        if parameter.map.as_ref().is_some_and(|map| !map.is_empty())
+            || (name != "requires" && !items.is_empty())
+        {
             return refuse(
                 Diagnostic::new(format!("`{name}` has the wrong type"))
                     .help("give it as `string`; only `requires` may be an `array`"),
             );
         }
         // Argo CD's UI, and templates, leave unused parameters empty.
-        for text in parameter.string.iter().chain(items).filter(|text| !text.trim().is_empty()) {
+        for text in parameter
+            .string
+            .iter()
+            .chain(items)
+            .filter(|text| !text.trim().is_empty())
+        {
             let origin = Origin::new(&file, text);
-            match name {
-                "config" => drop(self.add(&origin)?),
-                "requires" => self.requires.extend(parse_expectations(&origin)?),
-                "auto" => self.auto = Flag::is_set(parse(&origin)?.0),
-                "waveOffset" => self.wave_offset = parse::<Whole<i32>>(&origin)?.0.unwrap_or_default().0,
-                "timeout" => self.defaults.timeout = parse(&origin)?.0,
-                "onTimeout" => self.defaults.on_timeout = parse(&origin)?.0,
-                "image" => self.image = Some(text.trim().to_owned()),
-                "helm" => self.native.helm = Some(inline_block(origin)?),
-                "kustomize" => self.native.kustomize = Some(inline_block(origin)?),
-                _ => self.native.directory = Some(inline_block(origin)?),
+            match setting {
+                Setting::Config => drop(self.add(&origin)?),
+                Setting::Requires => self.requires.extend(parse_expectations(&origin)?),
+                Setting::Auto => self.auto = Flag::is_set(parse(&origin)?.0),
+                Setting::WaveOffset => {
+                    self.wave_offset = parse::<Whole<i32>>(&origin)?.0.unwrap_or_default().0;
+                }
+                Setting::Timeout => self.defaults.timeout = parse(&origin)?.0,
+                Setting::OnTimeout => self.defaults.on_timeout = parse(&origin)?.0,
+                Setting::Image => self.image = Some(text.trim().to_owned()),
+                Setting::Helm => self.native.helm = Some(inline_block(origin)?),
+                Setting::Kustomize => self.native.kustomize = Some(inline_block(origin)?),
+                Setting::Directory => self.native.directory = Some(inline_block(origin)?),
             }
         }
         Ok(())
@@ -226,7 +295,11 @@ fn block<T: DeserializeOwned + Default>(
     name: &str,
 ) -> Result<Option<Block<T>>> {
     let block = |Short(MaybeInline(options))| match options {
-        Some(options) => Ok(Block { options, value: config[name].clone(), origin: origin.at(name) }),
+        Some(options) => Ok(Block {
+            options,
+            value: config[name].clone(),
+            origin: origin.at(name),
+        }),
         None => inline_block(origin.at(name).inner(json::text(config, &[name]))),
     };
     given.map(block).transpose()
@@ -234,7 +307,11 @@ fn block<T: DeserializeOwned + Default>(
 
 fn inline_block<T: DeserializeOwned + Default>(origin: Origin) -> Result<Block<T>> {
     let (options, value) = parse(&origin)?;
-    Ok(Block { options: options.unwrap_or_default(), value, origin })
+    Ok(Block {
+        options: options.unwrap_or_default(),
+        value,
+        origin,
+    })
 }
 
 /// What the types alone do not catch.
@@ -243,35 +320,51 @@ fn check(config: &Config, value: &Value, origin: &Origin) -> Result<()> {
     let names = [
         (&["gateNamespace"][..], config.gate_namespace.as_ref()),
         (&["serviceAccount"], config.service_account.as_ref()),
-        (&["argocd", "tokenSecret"], argocd.map(|argocd| &argocd.token_secret)),
-        (&["argocd", "caConfigMap"], argocd.and_then(|argocd| argocd.ca_config_map.as_ref())),
+        (
+            &["argocd", "tokenSecret"],
+            argocd.map(|argocd| &argocd.token_secret),
+        ),
+        (
+            &["argocd", "caConfigMap"],
+            argocd.and_then(|argocd| argocd.ca_config_map.as_ref()),
+        ),
     ];
-    if let Some((path, Some(name))) =
-        names.into_iter().find(|(_, name)| name.is_some_and(|name| !name.split('.').all(is_dns_label)))
+    if let Some((path, Some(name))) = names
+        .into_iter()
+        .find(|(_, name)| name.is_some_and(|name| !name.split('.').all(is_dns_label)))
     {
-        let error =
-            Diagnostic::new(format!("`{name}` is no Kubernetes name")).help("use lower-case letters, digits and `-`");
+        let error = Diagnostic::new(format!("`{name}` is no Kubernetes name"))
+            .help("use lower-case letters, digits and `-`");
         return Err(error.at(origin.location(path)));
     }
     let is_url = |server: &str| {
-        server.parse::<http::Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https")))
-            && !server.contains('@')
+        server
+            .parse::<http::Uri>()
+            .is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https")))
+            && !server.contains(['@', '?'])
     };
     if argocd.is_some_and(|argocd| !is_url(&argocd.server)) {
         let error = Diagnostic::new("`server` must be a URL without credentials")
             .help("write it like `https://argocd.example.com`");
         return Err(error.at(origin.location(&["argocd", "server"])));
     }
-    for (field, valid) in [("pod", &["metadata", "spec"][..]), ("resources", &["requests", "limits", "claims"])] {
+    for (field, valid) in [
+        ("pod", &["metadata", "spec"][..]),
+        ("resources", &["requests", "limits", "claims"]),
+    ] {
         if !value[field].is_null() && !value[field].is_object() {
             return Err(Diagnostic::new(format!("`{field}` must be a map"))
                 .help(format!("give it {}", valid.join(" or ")))
                 .at(origin.location(&[field])));
         }
-        if let Some(key) =
-            value[field].as_object().into_iter().flat_map(|map| map.keys()).find(|key| !valid.contains(&key.as_str()))
+        if let Some(key) = value[field]
+            .as_object()
+            .into_iter()
+            .flat_map(|map| map.keys())
+            .find(|key| !valid.contains(&key.as_str()))
         {
-            return Err(Diagnostic::unknown("field", key, valid.iter().copied()).at(origin.location(&[field, key])));
+            return Err(Diagnostic::unknown("field", key, valid.iter().copied())
+                .at(origin.location(&[field, key])));
         }
     }
     Ok(())

@@ -1,17 +1,17 @@
 //! Settings that may be written in more than one shape.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
-use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer, StrDeserializer};
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
-use crate::spec::{Kind, Selector};
+use crate::spec::Kind;
+use crate::spec::kinds;
+use crate::util::diagnostic::Invalid;
 
 /// A list, or its only item.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -26,7 +26,9 @@ impl<T> Default for Many<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Many<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ManyVisitor(PhantomData)).map(Self)
+        deserializer
+            .deserialize_any(ManyVisitor(PhantomData))
+            .map(Self)
     }
 }
 
@@ -72,7 +74,7 @@ impl<T: JsonSchema> JsonSchema for Many<T> {
 
 /// A map that also has a short form as text.
 pub trait Abbreviated: Sized {
-    fn from_short(text: &str) -> Result<Self, String>;
+    fn from_short(text: &str) -> Result<Self, Invalid>;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -81,7 +83,9 @@ pub struct Short<T>(pub T);
 
 impl<'de, T: Abbreviated + Deserialize<'de>> Deserialize<'de> for Short<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ShortVisitor(PhantomData)).map(Self)
+        deserializer
+            .deserialize_any(ShortVisitor(PhantomData))
+            .map(Self)
     }
 }
 
@@ -103,7 +107,7 @@ impl<'de, T: Abbreviated + Deserialize<'de>> Visitor<'de> for ShortVisitor<T> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        T::from_short(text).map_err(E::custom)
+        T::from_short(text).map_err(Invalid::into_serde)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
@@ -137,72 +141,8 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for MaybeInline<T> {
 }
 
 impl<T> Abbreviated for MaybeInline<T> {
-    fn from_short(_: &str) -> Result<Self, String> {
+    fn from_short(_: &str) -> Result<Self, Invalid> {
         Ok(Self(None))
-    }
-}
-
-/// A label selector as kubectl writes it, as a map of labels, or as a Kubernetes `LabelSelector`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(transparent)]
-pub struct Labels(#[schemars(with = "serde_json::Map<String, serde_json::Value>")] pub Selector);
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Expression {
-    key: String,
-    operator: Operator,
-    #[serde(default)]
-    values: Vec<String>,
-}
-
-#[derive(Deserialize)]
-enum Operator {
-    In,
-    NotIn,
-    Exists,
-    DoesNotExist,
-}
-
-impl Abbreviated for Labels {
-    fn from_short(text: &str) -> Result<Self, String> {
-        text.parse().map(Self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Labels {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(LabelsVisitor)
-    }
-}
-
-struct LabelsVisitor;
-
-impl<'de> Visitor<'de> for LabelsVisitor {
-    type Value = Labels;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a label selector")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Labels, A::Error> {
-        let mut parts = Vec::new();
-        let expression = |Expression { key, operator, values }| match operator {
-            Operator::In => format!("{key} in ({})", values.join(",")),
-            Operator::NotIn => format!("{key} notin ({})", values.join(",")),
-            Operator::Exists => key,
-            Operator::DoesNotExist => format!("!{key}"),
-        };
-        while let Some(key) = map.next_key::<String>()? {
-            match key.as_str() {
-                "matchLabels" => parts.extend(
-                    map.next_value::<BTreeMap<String, String>>()?.iter().map(|(key, value)| format!("{key}={value}")),
-                ),
-                "matchExpressions" => parts.extend(map.next_value::<Vec<Expression>>()?.into_iter().map(expression)),
-                _ => parts.push(format!("{key}={}", map.next_value::<String>()?)),
-            }
-        }
-        Selector::from_str(&parts.join(",")).map(Labels).map_err(de::Error::custom)
     }
 }
 
@@ -216,20 +156,29 @@ pub struct KindName {
 }
 
 impl KindName {
-    pub fn parse(&self) -> Result<Kind, String> {
-        let kind = Kind::parse(&self.kind, self.group.as_deref())?;
-        match &self.plural {
-            Some(plural) if !crate::spec::is_dns_label(plural) => {
-                Err(format!("`{plural}` is no plural; write it in lower case, as `kubectl api-resources` shows it"))
-            }
-            plural => Ok(Kind { plural: kind.plural.clone().or(plural.clone()), ..kind }),
-        }
+    pub fn parse(&self) -> Result<Kind, Invalid> {
+        let plural = self.plural.as_deref();
+        let kind = Kind::parse(&self.kind, self.group.as_deref()).or_else(|unknown| {
+            // A misspelled kind beside a known plural is best explained by that plural.
+            let group = plural
+                .and_then(kinds::find_common)
+                .ok_or_else(|| unknown.clone())?
+                .group;
+            Kind::new(group, &self.kind)
+                .with_plural(plural)
+                .and(Err(unknown))
+        })?;
+        kind.with_plural(plural)
     }
 }
 
 impl Abbreviated for KindName {
-    fn from_short(text: &str) -> Result<Self, String> {
-        Ok(Self { kind: text.trim().into(), group: None, plural: None })
+    fn from_short(text: &str) -> Result<Self, Invalid> {
+        Ok(Self {
+            kind: text.trim().into(),
+            group: None,
+            plural: None,
+        })
     }
 }
 
@@ -241,7 +190,7 @@ pub struct Named {
 }
 
 impl Abbreviated for Named {
-    fn from_short(text: &str) -> Result<Self, String> {
+    fn from_short(text: &str) -> Result<Self, Invalid> {
         Ok(Self { name: text.into() })
     }
 }

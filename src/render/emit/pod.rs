@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::workloads::Workload;
+use super::workload::Workload;
 use crate::spec::{CA_DIR, CONTAINER, MANAGED_BY, SPEC_VARIABLE, TOKEN_DIR};
 
 const DEFAULT_IMAGE: &str = concat!("wavegate:", env!("CARGO_PKG_VERSION"));
@@ -34,19 +34,37 @@ pub fn template(workload: &Workload<'_>, own: &Value) -> Value {
         },
     });
     if !settings.image_pull_secrets.is_empty() {
-        template["spec"]["imagePullSecrets"] =
-            settings.image_pull_secrets.iter().map(|name| json!({"name": name})).collect();
+        template["spec"]["imagePullSecrets"] = settings
+            .image_pull_secrets
+            .iter()
+            .map(|name| json!({"name": name}))
+            .collect();
     }
-    if let Some(argocd) = settings.argocd.as_ref().filter(|_| workload.spec.argocd.is_some()) {
+    if let Some(argocd) = settings
+        .argocd
+        .as_ref()
+        .filter(|_| workload.spec.argocd.is_some())
+    {
         merge(
             &mut template,
-            &mount(TOKEN_DIR, json!({"name": "argocd-token", "secret": {"secretName": argocd.token_secret}})),
+            &mount(
+                TOKEN_DIR,
+                json!({"name": "argocd-token", "secret": {"secretName": argocd.token_secret}}),
+            ),
         );
         if let Some(name) = &argocd.ca_config_map {
-            merge(&mut template, &mount(CA_DIR, json!({"name": "argocd-ca", "configMap": {"name": name}})));
+            merge(
+                &mut template,
+                &mount(
+                    CA_DIR,
+                    json!({"name": "argocd-ca", "configMap": {"name": name}}),
+                ),
+            );
         }
     }
-    std::iter::once(own).chain(&settings.pods).for_each(|patch| merge(&mut template, patch));
+    std::iter::once(own)
+        .chain(&settings.pods)
+        .for_each(|patch| merge(&mut template, patch));
     template
 }
 
@@ -58,7 +76,8 @@ fn mount(path: &str, volume: Value) -> Value {
 
 /// Maps merge, `null` removes, lists of named things merge by name, and other lists are replaced.
 pub fn merge(base: &mut Value, patch: &Value) {
-    let are_named = |items: &[Value]| !items.is_empty() && items.iter().all(|item| item["name"].is_string());
+    let are_named =
+        |items: &[Value]| !items.is_empty() && items.iter().all(|item| item["name"].is_string());
     match (base, patch) {
         (Value::Object(base), Value::Object(patch)) => {
             for (key, value) in patch {
@@ -71,7 +90,10 @@ pub fn merge(base: &mut Value, patch: &Value) {
         }
         (Value::Array(base), Value::Array(patch)) if are_named(base) && are_named(patch) => {
             for item in patch {
-                match base.iter_mut().find(|existing| existing["name"] == item["name"]) {
+                match base
+                    .iter_mut()
+                    .find(|existing| existing["name"] == item["name"])
+                {
                     Some(existing) => merge(existing, item),
                     None => base.push(item.clone()),
                 }

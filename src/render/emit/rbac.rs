@@ -1,4 +1,4 @@
-//! The least that a gate's account must be allowed. It comes from the same needs as the gate's watches.
+//! The least that a gate's account must be allowed. It comes from the same list as the gate's watches.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -7,8 +7,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::metadata;
-use super::workloads::Workload;
+use super::workload::Workload;
 use crate::rules::parents;
+use crate::spec::GateKind;
 use crate::spec::kinds::RBAC;
 
 const READ: &[&str] = &["get", "list", "watch"];
@@ -27,14 +28,21 @@ pub struct Grant {
 
 impl fmt::Display for Grant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} on {}", self.verbs.join(", "), self.resources.join(", "))?;
+        write!(
+            f,
+            "{} on {}",
+            self.verbs.join(", "),
+            self.resources.join(", ")
+        )?;
         if !self.api_group.is_empty() {
             write!(f, " ({})", self.api_group)?;
         }
         if !self.resource_names.is_empty() {
             write!(f, " named {}", self.resource_names.join(", "))?;
         }
-        self.namespace.as_ref().map_or(Ok(()), |namespace| write!(f, " in {namespace}"))
+        self.namespace
+            .as_ref()
+            .map_or(Ok(()), |namespace| write!(f, " in {namespace}"))
     }
 }
 
@@ -45,20 +53,32 @@ fn reads(workload: &Workload<'_>) -> Reads {
     let mut reads = Reads::new();
     for entry in &workload.entries {
         let watches = parents::watches(&entry.expectation, &workload.spec);
-        for watch_spec in
-            watches.into_iter().filter(|watch_spec| !parents::is_read_through_argocd(watch_spec, &workload.spec))
+        for watch_spec in watches
+            .into_iter()
+            .filter(|watch_spec| !parents::is_read_through_argocd(watch_spec, &workload.spec))
         {
             let namespace = watch_spec.namespace.filter(|_| !entry.has_cluster_rbac);
             reads
-                .entry((namespace, watch_spec.group, watch_spec.plural.unwrap_or_else(|| "*".into())))
+                .entry((
+                    namespace,
+                    watch_spec.group,
+                    watch_spec.plural.unwrap_or_else(|| "*".into()),
+                ))
                 .or_default()
                 .insert(watch_spec.name);
         }
     }
-    let own = [("batch", "jobs")].into_iter().chain(workload.is_placeholder.then_some(("apps", "deployments")));
-    for (group, resource) in own {
-        let key = (Some(workload.gate.namespace.clone()), group.into(), resource.into());
-        reads.entry(key).or_default().insert(Some(workload.gate.name.clone()));
+    // A placeholder follows its Job too.
+    for own in [GateKind::Job, workload.kind] {
+        let key = (
+            Some(workload.gate.namespace.clone()),
+            own.kind().group.into(),
+            own.plural().into(),
+        );
+        reads
+            .entry(key)
+            .or_default()
+            .insert(Some(workload.gate.name.clone()));
     }
     reads
 }
@@ -71,9 +91,14 @@ pub fn grants(workload: &Workload<'_>) -> Vec<Grant> {
         if resource != "*" && whole_group.is_some_and(|names| names.contains(&None)) {
             continue;
         }
-        let resource_names = names.iter().cloned().collect::<Option<Vec<_>>>().unwrap_or_default();
+        let resource_names = names
+            .iter()
+            .cloned()
+            .collect::<Option<Vec<_>>>()
+            .unwrap_or_default();
         match grants.iter_mut().find(|grant| {
-            (&grant.namespace, &grant.api_group, &grant.resource_names) == (namespace, group, &resource_names)
+            (&grant.namespace, &grant.api_group, &grant.resource_names)
+                == (namespace, group, &resource_names)
         }) {
             Some(grant) => grant.resources.push(resource.clone()),
             None => grants.push(Grant {
@@ -92,10 +117,12 @@ pub fn grants(workload: &Workload<'_>) -> Vec<Grant> {
         resource_names,
         verbs,
     };
-    let (group, status) =
-        if workload.is_placeholder { ("apps", "deployments/status") } else { ("batch", "jobs/status") };
+    let (group, status) = (
+        workload.kind.kind().group,
+        format!("{}/status", workload.kind.plural()),
+    );
     grants.extend([
-        write(group, status, vec![workload.gate.name.clone()], &["patch"]),
+        write(group, &status, vec![workload.gate.name.clone()], &["patch"]),
         write("", "events", Vec::new(), &["create"]),
     ]);
     grants
@@ -104,13 +131,30 @@ pub fn grants(workload: &Workload<'_>) -> Vec<Grant> {
 /// The account, and a role and its binding for each namespace.
 pub fn objects(workload: &Workload<'_>, grants: &[Grant]) -> Vec<Value> {
     let (name, gate) = (workload.account(), workload.gate);
-    let delete_policy = (!workload.is_placeholder).then_some("BeforeHookCreation,HookSucceeded,HookFailed");
+    let delete_policy =
+        (workload.kind == GateKind::Job).then_some("BeforeHookCreation,HookSucceeded,HookFailed");
     let metadata = |namespace| metadata(&name, namespace, gate.position, delete_policy);
-    let mut objects =
-        vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(Some(&gate.namespace))})];
-    for namespace in grants.iter().map(|grant| grant.namespace.as_deref()).collect::<BTreeSet<_>>() {
-        let rules: Vec<_> = grants.iter().filter(|grant| grant.namespace.as_deref() == namespace).map(rule).collect();
-        let (version, kind) = (format!("{RBAC}/v1"), if namespace.is_some() { "Role" } else { "ClusterRole" });
+    let mut objects = vec![
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(Some(&gate.namespace))}),
+    ];
+    for namespace in grants
+        .iter()
+        .map(|grant| grant.namespace.as_deref())
+        .collect::<BTreeSet<_>>()
+    {
+        let rules: Vec<_> = grants
+            .iter()
+            .filter(|grant| grant.namespace.as_deref() == namespace)
+            .map(rule)
+            .collect();
+        let (version, kind) = (
+            format!("{RBAC}/v1"),
+            if namespace.is_some() {
+                "Role"
+            } else {
+                "ClusterRole"
+            },
+        );
         objects.push(json!({"apiVersion": version, "kind": kind, "metadata": metadata(namespace), "rules": rules}));
         objects.push(json!({
             "apiVersion": version,
@@ -124,7 +168,8 @@ pub fn objects(workload: &Workload<'_>, grants: &[Grant]) -> Vec<Value> {
 }
 
 fn rule(grant: &Grant) -> Value {
-    let mut rule = json!({"apiGroups": [grant.api_group], "resources": grant.resources, "verbs": grant.verbs});
+    let mut rule =
+        json!({"apiGroups": [grant.api_group], "resources": grant.resources, "verbs": grant.verbs});
     if !grant.resource_names.is_empty() {
         rule["resourceNames"] = json!(grant.resource_names);
     }

@@ -3,30 +3,53 @@
 use super::Surroundings;
 use crate::render::plan::{Entry, Gate, Inputs};
 use crate::rules::WatchSpec;
-use crate::rules::parents::{self, APPLICATION, APPLICATION_SET};
+use crate::rules::parents::{self};
+use crate::spec::kinds::GroupKind;
 use crate::spec::{ArgoApi, Source, Spec, Until};
+use crate::util::credentials;
 
-pub fn build(gate: &Gate, entries: &[&Entry], inputs: &Inputs<'_>, surroundings: &Surroundings) -> Spec {
-    let expectations = entries.iter().map(|entry| entry.expectation.clone()).collect();
-    let mut spec = Spec { name: gate.name.clone(), namespace: gate.namespace.clone(), expectations, ..Spec::default() };
-    let watches: Vec<_> =
-        spec.expectations.iter().flat_map(|expectation| parents::watches(expectation, &spec)).collect();
-    if watches.iter().any(|watch_spec| watch_spec.is(APPLICATION) || watch_spec.is(APPLICATION_SET)) {
+pub fn build(
+    gate: &Gate,
+    entries: &[&Entry],
+    inputs: &Inputs<'_>,
+    surroundings: &Surroundings,
+) -> Spec {
+    let expectations = entries
+        .iter()
+        .map(|entry| entry.expectation.clone())
+        .collect();
+    let mut spec = Spec {
+        name: gate.name.clone(),
+        namespace: gate.namespace.clone(),
+        expectations,
+        ..Spec::default()
+    };
+    let watches: Vec<_> = spec
+        .expectations
+        .iter()
+        .flat_map(|expectation| parents::watches(expectation, &spec))
+        .collect();
+    if watches.iter().any(WatchSpec::is_for_argocd_apps) {
         let app = inputs.app;
         spec.argocd_namespace = Some(inputs.argocd_namespace.to_owned());
-        spec.argocd = inputs.settings.argocd.as_ref().map(|argocd| ArgoApi { server: argocd.server.clone() });
-        spec.global_projects.clone_from(&surroundings.global_projects);
+        spec.argocd = inputs.settings.argocd.as_ref().map(|argocd| ArgoApi {
+            server: argocd.server.clone(),
+        });
+        spec.global_projects
+            .clone_from(&surroundings.global_projects);
         spec.source = (!app.repository.is_empty() && !app.revision.is_empty()).then(|| Source {
-            repository: without_credentials(&app.repository),
+            // Whoever can read the Job can read its spec.
+            repository: credentials::strip(&app.repository),
             branch: app.target_revision.clone(),
             revision: app.revision.clone(),
         });
     }
-    let judged = spec
-        .expectations
-        .iter()
-        .filter(|expectation| expectation.children.is_some() || expectation.awaits(&Until::Healthy));
-    let judged: Vec<_> = judged.flat_map(|expectation| parents::watches(expectation, &spec)).collect();
+    let judged = spec.expectations.iter().filter(|expectation| {
+        expectation.children.is_some() || expectation.awaits(&Until::Healthy)
+    });
+    let judged: Vec<_> = judged
+        .flat_map(|expectation| parents::watches(expectation, &spec))
+        .collect();
     let kinds: Vec<_> = judged.iter().filter_map(scripted_kind).collect();
     spec.scripts = surroundings.scripts.narrowed(&kinds);
     spec
@@ -34,22 +57,14 @@ pub fn build(gate: &Gate, entries: &[&Entry], inputs: &Inputs<'_>, surroundings:
 
 fn scripted_kind(watch_spec: &WatchSpec) -> Option<(&str, Option<&str>)> {
     match watch_spec.kind.as_deref() {
-        Some(kind) if parents::replaces_script((&watch_spec.group, kind)) => None,
+        Some(kind) if parents::replaces_script(GroupKind::new(&watch_spec.group, kind)) => None,
         // For a kind that we do not know, the user's spelling may not be the one that scripts are filed under.
         kind => Some((
             &watch_spec.group,
             kind.filter(|kind| {
-                crate::spec::kinds::find(Some(&watch_spec.group), kind).is_some()
+                crate::rules::find_kind(Some(&watch_spec.group), kind).is_some()
                     || crate::spec::kinds::is_builtin_group(&watch_spec.group)
             }),
         )),
-    }
-}
-
-/// Whoever can read the Job can read its spec.
-fn without_credentials(url: &str) -> String {
-    match url.split_once("://") {
-        Some((scheme, address)) => format!("{scheme}://{}", address.split_once('@').map_or(address, |(_, host)| host)),
-        None => url.to_owned(),
     }
 }

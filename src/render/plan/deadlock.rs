@@ -3,7 +3,10 @@
 use super::objects::{Object, Objects};
 use super::{Entry, Gate, Inputs, Position};
 use crate::render::config::Phase;
-use crate::rules::parents::{self, APPLICATION};
+use crate::rules::parents::strimzi;
+use crate::rules::parents::{self};
+use crate::spec::Spec;
+use crate::spec::kinds::{APPLICATION, CRD, GroupKind, NAMESPACE};
 use crate::spec::{Kind, Target, Until};
 use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::json::text;
@@ -11,13 +14,17 @@ use crate::util::json::text;
 pub fn check(gates: &[Gate], objects: &Objects, inputs: &Inputs<'_>) -> Result<()> {
     for gate in gates {
         for entry in &gate.entries {
-            check_entry(entry, gate, objects, inputs).map_err(|error| error.at(entry.location.clone()))?;
+            check_entry(entry, gate, objects, inputs)
+                .map_err(|error| error.at(entry.location.clone()))?;
         }
         if let Some((object, position)) =
             equipment(gate, inputs).find_map(|target| applied_later(&target, gate, objects))
         {
             let help = match gate.position.phase {
-                Phase::PreSync => "create it outside this app, or make it a PreSync hook of an earlier wave".to_owned(),
+                Phase::PreSync => {
+                    "create it outside this app, or make it a PreSync hook of an earlier wave"
+                        .to_owned()
+                }
                 _ => format!("move it to wave {} or earlier", gate.position.wave),
             };
             let message = format!(
@@ -25,7 +32,9 @@ pub fn check(gates: &[Gate], objects: &Objects, inputs: &Inputs<'_>) -> Result<(
                 gate.position,
                 object.subject()
             );
-            return Err(Diagnostic::new(message).help(help).at(object.document.location(&["metadata", "name"])));
+            return Err(Diagnostic::new(message)
+                .help(help)
+                .at(object.document.location(&["metadata", "name"])));
         }
     }
     Ok(())
@@ -35,31 +44,37 @@ fn check_entry(entry: &Entry, gate: &Gate, objects: &Objects, inputs: &Inputs<'_
     let expectation = &entry.expectation;
     let target = &expectation.target;
     let (namespace, name) = inputs.own_application();
-    let is_this_app = target.kind.pair() == APPLICATION
+    let is_this_app = target.kind.group_kind() == APPLICATION
         && target.name.as_deref() == Some(name)
         && target.namespace.as_deref() == Some(namespace);
     if is_this_app && parents::descends(expectation) && expectation.resources.is_empty() {
-        return Err(Diagnostic::new("deadlock: this app would wait for its own sync to end")
-            .help("name another Application, or remove the expectation"));
+        return Err(
+            Diagnostic::new("deadlock: this app would wait for its own sync to end")
+                .help("name another Application, or remove the expectation"),
+        );
     }
-    let may_be_absent =
-        target.name.is_none() || expectation.min_count == Some(0) || expectation.awaits(&Until::Deleted);
-    if let Some((object, position)) = applied_later(target, gate, objects).filter(|_| !may_be_absent) {
+    let may_be_absent = target.name.is_none()
+        || expectation.min_count == Some(0)
+        || expectation.awaits(&Until::Deleted);
+    if let Some((object, position)) =
+        applied_later(target, gate, objects).filter(|_| !may_be_absent)
+    {
         let message = format!(
             "deadlock: the gate in {} waits for {}, which this source applies later, in {position}",
             gate.position,
             object.subject()
         );
-        return Err(Diagnostic::new(message).help("move that object to an earlier wave, or the gate to a later one"));
+        return Err(Diagnostic::new(message)
+            .help("move that object to an earlier wave, or the gate to a later one"));
     }
     // A node pool gets its pods only once its Kafka exists.
     let pool = objects
         .selected(target)
         .map(|(_, object)| object)
-        .find(|object| expectation.children.is_some() && object.document.kind == "KafkaNodePool");
+        .find(|object| expectation.children.is_some() && object.group_kind() == strimzi::NODE_POOL);
     let kafka = pool.and_then(|pool| pool.document.label("strimzi.io/cluster"));
     let kafka = kafka.map(|name| Target {
-        kind: Kind::new(&target.kind.group, "Kafka"),
+        kind: Kind::new(strimzi::KAFKA.group, strimzi::KAFKA.kind),
         name: Some(name.into()),
         ..target.clone()
     });
@@ -76,8 +91,11 @@ fn check_entry(entry: &Entry, gate: &Gate, objects: &Objects, inputs: &Inputs<'_
 /// What the gate's pod itself needs.
 fn equipment<'a>(gate: &'a Gate, inputs: &'a Inputs<'_>) -> impl Iterator<Item = Target> {
     let settings = inputs.settings;
-    let reads_applications =
-        gate.entries.iter().any(|entry| entry.expectation.target.kind.kind.starts_with(APPLICATION.1));
+    let mut watches = gate
+        .entries
+        .iter()
+        .flat_map(|entry| parents::watches(&entry.expectation, &Spec::default()));
+    let reads_applications = watches.any(|watch| watch.is_for_argocd_apps());
     let argocd = settings.argocd.as_ref().filter(|_| reads_applications);
     let secrets = settings
         .image_pull_secrets
@@ -86,9 +104,16 @@ fn equipment<'a>(gate: &'a Gate, inputs: &'a Inputs<'_>) -> impl Iterator<Item =
         .map(|name| ("Secret", name));
     let others = [
         ("ServiceAccount", settings.service_account.as_ref()),
-        ("ConfigMap", argocd.and_then(|argocd| argocd.ca_config_map.as_ref())),
+        (
+            "ConfigMap",
+            argocd.and_then(|argocd| argocd.ca_config_map.as_ref()),
+        ),
     ];
-    let all = secrets.chain(others.into_iter().filter_map(|(kind, name)| Some((kind, name?))));
+    let all = secrets.chain(
+        others
+            .into_iter()
+            .filter_map(|(kind, name)| Some((kind, name?))),
+    );
     all.map(|(kind, name)| Target {
         kind: Kind::new("", kind),
         namespace: Some(gate.namespace.clone()),
@@ -98,7 +123,11 @@ fn equipment<'a>(gate: &'a Gate, inputs: &'a Inputs<'_>) -> impl Iterator<Item =
 }
 
 /// The first object of the source that `target` selects, if all of them come after the gate.
-fn applied_later<'a>(target: &Target, gate: &Gate, objects: &'a Objects) -> Option<(&'a Object, Position)> {
+fn applied_later<'a>(
+    target: &Target,
+    gate: &Gate,
+    objects: &'a Objects,
+) -> Option<(&'a Object, Position)> {
     let first = objects
         .selected(target)
         .filter_map(|(_, object)| Some((object, applied_at(object, gate, objects)?)))
@@ -110,14 +139,24 @@ fn applied_later<'a>(target: &Target, gate: &Gate, objects: &'a Objects) -> Opti
 fn applied_at(object: &Object, gate: &Gate, objects: &Objects) -> Option<Position> {
     let own = object.positions().min()?;
     let first_user = |uses: &dyn Fn(&Object) -> bool| {
-        objects.users().filter(|(_, user)| uses(user)).flat_map(|(_, user)| user.positions()).min()
+        objects
+            .users()
+            .filter(|(_, user)| uses(user))
+            .flat_map(|(_, user)| user.positions())
+            .min()
     };
-    let hoisted = match object.document.kind.as_str() {
-        "Namespace" if object.document.name == gate.namespace => Some(gate.position),
-        "Namespace" => first_user(&|user| user.namespace == object.document.name),
-        "CustomResourceDefinition" => {
+    let hoisted = match object.group_kind() {
+        NAMESPACE if object.document.name == gate.namespace => Some(gate.position),
+        NAMESPACE => first_user(&|user| user.namespace == object.document.name),
+        CRD => {
             let crd = object.document.value().ok()?;
-            first_user(&|user| user.kind() == (text(&crd, &["spec", "group"]), text(&crd, &["spec", "names", "kind"])))
+            first_user(&|user| {
+                user.group_kind()
+                    == GroupKind::new(
+                        text(&crd, &["spec", "group"]),
+                        text(&crd, &["spec", "names", "kind"]),
+                    )
+            })
         }
         _ => None,
     };

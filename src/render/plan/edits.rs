@@ -8,8 +8,7 @@ use super::fingerprint::fingerprint;
 use super::objects::{Object, Objects};
 use super::{Entry, Gate};
 use crate::render::config::{self, Phase, SYNC_WAVE};
-use crate::rules::parents::APPLICATION_SET;
-use crate::spec::kinds;
+use crate::spec::kinds::APPLICATION_SET;
 use crate::spec::{FINGERPRINT, Target, Until};
 use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::json;
@@ -25,8 +24,10 @@ pub fn apply(objects: &mut Objects, gates: &mut [Gate]) -> Result<()> {
     let first_gate = gates.first().map(|gate| gate.position);
     for index in objects.users().map(|(index, _)| index).collect::<Vec<_>>() {
         let object = &objects.all[index];
-        let is_later = first_gate.is_some_and(|gate| object.positions().any(|position| position > gate));
-        let may_be_unserved = is_later && !kinds::is_builtin_group(object.kind().0) && !objects.defines(object.kind());
+        let is_later =
+            first_gate.is_some_and(|gate| object.positions().any(|position| position > gate));
+        let may_be_unserved =
+            is_later && !object.group_kind().is_builtin() && !objects.defines(object.group_kind());
         let watchers = watchers.get(&index).map_or(&[][..], Vec::as_slice);
         let Some(mut value) = edited(object, may_be_unserved, !watchers.is_empty())? else {
             if object.unquoted_annotations().next().is_some() {
@@ -47,23 +48,35 @@ fn targets(entry: &Entry) -> impl Iterator<Item = &Target> {
     let expectation = &entry.expectation;
     // What a controller creates is not in Git, whatever else of that kind is.
     let is_applied = expectation.owner.is_none() && !expectation.awaits(&Until::Deleted);
-    is_applied.then_some(&expectation.target).into_iter().chain(&expectation.owner)
+    is_applied
+        .then_some(&expectation.target)
+        .into_iter()
+        .chain(&expectation.owner)
 }
 
 /// By object: who looks at it in its own phase and wave.
 fn watchers(objects: &Objects, gates: &[Gate]) -> BTreeMap<usize, Vec<Watcher>> {
     let mut watchers = BTreeMap::<usize, Vec<Watcher>>::new();
     for (gate_index, gate) in gates.iter().enumerate() {
-        for (entry_index, entry) in gate.entries.iter().enumerate().filter(|(_, entry)| entry.stamps) {
+        for (entry_index, entry) in gate
+            .entries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.stamps)
+        {
             let is_watched = |object: &Object| {
                 !object.document.name.is_empty()
                     && !opts_out(object)
                     && object.positions().any(|position| position == gate.position)
             };
-            for (index, _) in
-                targets(entry).flat_map(|target| objects.selected(target)).filter(|(_, object)| is_watched(object))
+            for (index, _) in targets(entry)
+                .flat_map(|target| objects.selected(target))
+                .filter(|(_, object)| is_watched(object))
             {
-                watchers.entry(index).or_default().push((gate_index, entry_index));
+                watchers
+                    .entry(index)
+                    .or_default()
+                    .push((gate_index, entry_index));
             }
         }
     }
@@ -72,40 +85,63 @@ fn watchers(objects: &Objects, gates: &[Gate]) -> BTreeMap<usize, Vec<Watcher>> 
 
 /// `stamp: false` on an object that someone else's expectation looks at.
 fn opts_out(object: &Object) -> bool {
-    object
-        .declared
-        .as_ref()
-        .is_some_and(|declared| !declared.asks_for_a_gate() && declared.options.stamp.is_some_and(|stamp| !stamp.0))
+    object.declared.as_ref().is_some_and(|declared| {
+        !declared.asks_for_a_gate() && declared.options.stamp.is_some_and(|stamp| !stamp.0)
+    })
 }
 
 fn stamp(object: &Object, value: &mut Value, watchers: &[Watcher], gates: &mut [Gate]) {
-    let declarations: Vec<_> = watchers.iter().map(|(gate, entry)| &gates[*gate].entries[*entry].declaration).collect();
+    let declarations: Vec<_> = watchers
+        .iter()
+        .map(|(gate, entry)| &gates[*gate].entries[*entry].declaration)
+        .collect();
     let stamp = fingerprint(value, &declarations);
-    json::map_mut(value, &["metadata", "annotations"]).insert(FINGERPRINT.into(), stamp.clone().into());
-    if object.kind() == APPLICATION_SET {
+    json::map_mut(value, &["metadata", "annotations"])
+        .insert(FINGERPRINT.into(), stamp.clone().into());
+    if object.group_kind() == APPLICATION_SET {
         json::map_mut(value, &["spec", "template", "metadata", "annotations"])
             .insert(FINGERPRINT.into(), stamp.clone().into());
     }
     for (gate, entry) in watchers {
         let expectation = &mut gates[*gate].entries[*entry].expectation;
-        let target = expectation.owner.as_mut().unwrap_or(&mut expectation.target);
-        target.fingerprints.insert(object.document.name.clone(), stamp.clone());
+        let target = expectation
+            .owner
+            .as_mut()
+            .unwrap_or(&mut expectation.target);
+        target
+            .fingerprints
+            .insert(object.document.name.clone(), stamp.clone());
     }
 }
 
 /// `None` if the object can pass through as it was written.
 fn edited(object: &Object, may_be_unserved: bool, is_stamped: bool) -> Result<Option<Value>> {
     let document = &object.document;
-    let mut changes = object.declared.as_ref().map(|declared| declared.quoted.clone()).unwrap_or_default();
-    let options = document.annotation(SYNC_OPTIONS).and_then(Value::as_str).unwrap_or_default();
+    let mut changes = object
+        .declared
+        .as_ref()
+        .map(|declared| declared.quoted.clone())
+        .unwrap_or_default();
+    let options = document
+        .annotation(SYNC_OPTIONS)
+        .and_then(Value::as_str)
+        .unwrap_or_default();
     if may_be_unserved && !options.contains(SKIP_DRY_RUN) {
-        let kept = options.split(',').map(str::trim).filter(|option| !option.is_empty());
+        let kept = options
+            .split(',')
+            .map(str::trim)
+            .filter(|option| !option.is_empty());
         changes.push((
             SYNC_OPTIONS.into(),
-            kept.chain([format!("{SKIP_DRY_RUN}=true").as_str()]).collect::<Vec<_>>().join(","),
+            kept.chain([format!("{SKIP_DRY_RUN}=true").as_str()])
+                .collect::<Vec<_>>()
+                .join(","),
         ));
     }
-    let has_a_gate = object.declared.as_ref().is_some_and(|declared| declared.asks_for_a_gate());
+    let has_a_gate = object
+        .declared
+        .as_ref()
+        .is_some_and(|declared| declared.asks_for_a_gate());
     let has_unquoted_wave = object.unquoted_annotations().any(|key| key == SYNC_WAVE);
     if object.is_moved || (has_unquoted_wave && (has_a_gate || is_stamped || !changes.is_empty())) {
         changes.push((SYNC_WAVE.into(), object.wave.to_string()));
@@ -113,12 +149,17 @@ fn edited(object: &Object, may_be_unserved: bool, is_stamped: bool) -> Result<Op
     if changes.is_empty() && !is_stamped && !has_a_gate {
         return Ok(None);
     }
-    if let Some(key) = object.unquoted_annotations().find(|key| *key != SYNC_WAVE && !config::is_ours(key)) {
+    if let Some(key) = object
+        .unquoted_annotations()
+        .find(|key| *key != SYNC_WAVE && !config::is_ours(key))
+    {
         let error = Diagnostic::new(format!(
             "`{key}` is not a string, so Argo CD would ignore every annotation of {}",
             object.subject()
         ));
-        return Err(error.help("put its value in quotes").at(document.location(&["metadata", "annotations", key])));
+        return Err(error
+            .help("put its value in quotes")
+            .at(document.location(&["metadata", "annotations", key])));
     }
     if changes.is_empty() && !is_stamped {
         return Ok(None);

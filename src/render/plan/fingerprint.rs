@@ -6,23 +6,31 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::spec::FINGERPRINT;
+use crate::spec::kinds::{GroupKind, SECRET};
 use crate::util::json;
 
 /// Of an object and the declarations that look at it. Never of a Secret's data, which a hash could give away.
 pub fn fingerprint(object: &Value, declarations: &[&Value]) -> String {
     let mut object = object.clone();
     json::map_mut(&mut object, &["metadata", "annotations"]).remove(FINGERPRINT);
-    if json::group_and_kind(&object) == crate::rules::parents::APPLICATION_SET {
-        json::map_mut(&mut object, &["spec", "template", "metadata", "annotations"]).remove(FINGERPRINT);
+    if GroupKind::of(&object) == crate::spec::kinds::APPLICATION_SET {
+        json::map_mut(
+            &mut object,
+            &["spec", "template", "metadata", "annotations"],
+        )
+        .remove(FINGERPRINT);
     }
-    if json::group_and_kind(&object) == ("", "Secret") {
+    if GroupKind::of(&object) == SECRET {
         json::map_mut(&mut object, &[]).retain(|field, _| field != "data" && field != "stringData");
         // Charts put checksums and whole copies of the data here.
-        json::map_mut(&mut object, &["metadata", "annotations"])
-            .retain(|key, _| key.starts_with("wavegate.io/") || key.starts_with("argocd.argoproj.io/"));
+        json::map_mut(&mut object, &["metadata", "annotations"]).retain(|key, _| {
+            key.starts_with("wavegate.io/") || key.starts_with("argocd.argoproj.io/")
+        });
     }
-    let mut declarations: Vec<_> =
-        declarations.iter().map(|declaration| json::without_nulls(declaration).to_string()).collect();
+    let mut declarations: Vec<_> = declarations
+        .iter()
+        .map(|declaration| json::without_nulls(declaration).to_string())
+        .collect();
     declarations.sort();
     hash(&serde_json::json!([object, declarations]), 16)
 }
@@ -47,7 +55,8 @@ mod tests {
 
     #[test]
     fn it_follows_content_and_declarations_but_not_key_order() {
-        let of = |object: &str, declaration: &str| fingerprint(&yaml(object), &[&yaml(declaration)]);
+        let of =
+            |object: &str, declaration: &str| fingerprint(&yaml(object), &[&yaml(declaration)]);
         assert_eq!(of("{a: 1, b: 2}", "x"), of("{b: 2, a: 1}", "x"));
         assert_ne!(of("{a: 1, b: 2}", "x"), of("{a: 1, b: 3}", "x"));
         assert_ne!(of("{a: 1, b: 2}", "x"), of("{a: 1, b: 2}", "y"));
@@ -59,7 +68,10 @@ mod tests {
             let copies = format!(
                 "data: {{a: {word}}}, stringData: {{a: {word}}}, metadata: {{annotations: {{checksum: {word}}}}}"
             );
-            fingerprint(&yaml(&format!("{{apiVersion: v1, kind: Secret, {copies}}}")), &[])
+            fingerprint(
+                &yaml(&format!("{{apiVersion: v1, kind: Secret, {copies}}}")),
+                &[],
+            )
         };
         assert_eq!(of("one"), of("two"));
     }

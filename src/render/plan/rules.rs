@@ -2,8 +2,9 @@
 
 use super::{Inputs, Object, is_generated};
 use crate::render::config::{Declared, Match, RawExpectation, Rule};
-use crate::rules::parents::{self, APPLICATION, APPLICATION_SET};
+use crate::rules::parents::{self};
 use crate::spec::Kind;
+use crate::spec::kinds::{APPLICATION, APPLICATION_SET, GroupKind};
 use crate::util::diagnostic::{Diagnostic, Result, nearest};
 use crate::util::glob::Glob;
 use crate::util::textual::Whole;
@@ -15,8 +16,14 @@ pub fn apply(objects: &mut [Object], inputs: &Inputs<'_>) -> Result<()> {
     for rule in settings.rules.iter().rev() {
         apply_rule(rule, objects)?;
     }
-    for object in objects.iter_mut().filter(|object| !is_generated(&object.document)) {
-        if settings.auto && parents::replaces_script(object.kind()) && !is_the_app_itself(object, inputs) {
+    for object in objects
+        .iter_mut()
+        .filter(|object| !is_generated(&object.document))
+    {
+        if settings.auto
+            && parents::replaces_script(object.group_kind())
+            && !is_the_app_itself(object, inputs)
+        {
             declare_children(object);
         }
         object.wave = object.wave.saturating_add(settings.wave_offset);
@@ -28,16 +35,25 @@ pub fn apply(objects: &mut [Object], inputs: &Inputs<'_>) -> Result<()> {
 fn apply_rule(rule: &Rule, objects: &mut [Object]) -> Result<()> {
     let is_match = matcher(&rule.matcher);
     if !rule.is_optional && !objects.iter().any(&is_match) {
-        let wanted = format!(
-            "{}/{}",
-            rule.matcher.kind.as_deref().unwrap_or_default(),
-            rule.matcher.name.as_deref().unwrap_or_default()
+        let Match { kind, name, .. } = &rule.matcher;
+        let is_close = |wanted: &Option<String>, found: &str| {
+            wanted
+                .as_ref()
+                .is_none_or(|wanted| nearest(wanted, [found]).is_some())
+        };
+        let near = objects.iter().find(|object| {
+            is_close(kind, &object.document.kind) && is_close(name, &object.document.name)
+        });
+        let near = near
+            .filter(|_| kind.is_some() || name.is_some())
+            .map(|near| format!(" (the nearest is {})", near.subject()));
+        let help = format!(
+            "correct `match`{}, or add `optional: true`",
+            near.unwrap_or_default()
         );
-        let subjects: Vec<_> = objects.iter().map(Object::subject).collect();
-        let near =
-            nearest(&wanted, subjects.iter().map(String::as_str)).map(|near| format!(" (the nearest is {near})"));
-        let help = format!("correct `match`{}, or add `optional: true`", near.unwrap_or_default());
-        return Err(Diagnostic::new("this rule matches no object").help(help).at(rule.origin.location(&["match"])));
+        return Err(Diagnostic::new("this rule matches no object")
+            .help(help)
+            .at(rule.origin.location(&["match"])));
     }
     for object in objects.iter_mut().filter(|object| is_match(object)) {
         if let Some(wave) = rule.wave.filter(|_| !object.is_moved) {
@@ -55,37 +71,66 @@ fn apply_rule(rule: &Rule, objects: &mut [Object]) -> Result<()> {
 }
 
 fn matcher(wanted: &Match) -> impl Fn(&Object) -> bool {
-    let [name, namespace] = [&wanted.name, &wanted.namespace].map(|pattern| pattern.as_deref().map(Glob::new));
-    let parsed = wanted.kind.as_deref().and_then(|kind| Kind::parse(kind, wanted.group.as_deref()).ok());
+    let [name, namespace] =
+        [&wanted.name, &wanted.namespace].map(|pattern| pattern.as_deref().map(Glob::new));
+    let parsed = wanted
+        .kind
+        .as_deref()
+        .and_then(|kind| Kind::parse(kind, wanted.group.as_deref()).ok());
     move |object| {
-        let (group, kind) = object.kind();
+        let GroupKind { group, kind } = object.group_kind();
         let is_spelled = |spelling: &String| {
-            spelling.eq_ignore_ascii_case(kind) || parsed.as_ref().is_some_and(|parsed| parsed.names(group, kind))
+            spelling.eq_ignore_ascii_case(kind)
+                || parsed
+                    .as_ref()
+                    .is_some_and(|parsed| parsed.names(object.group_kind()))
         };
         !is_generated(&object.document)
             && wanted.kind.as_ref().is_none_or(is_spelled)
-            && wanted.group.as_deref().is_none_or(|wanted| wanted == group || (wanted == "core" && group.is_empty()))
-            && name.as_ref().is_none_or(|name| name.matches(&object.document.name))
-            && namespace.as_ref().is_none_or(|namespace| namespace.matches(&object.namespace))
-            && wanted.selector.as_ref().is_none_or(|selector| selector.0.0.matches(|key| object.document.label(key)))
+            && wanted
+                .group
+                .as_deref()
+                .is_none_or(|wanted| wanted == group || (wanted == "core" && group.is_empty()))
+            && name
+                .as_ref()
+                .is_none_or(|name| name.matches(&object.document.name))
+            && namespace
+                .as_ref()
+                .is_none_or(|namespace| namespace.matches(&object.namespace))
+            && wanted
+                .selector
+                .as_ref()
+                .is_none_or(|selector| selector.0.0.matches(|key| object.document.label(key)))
     }
 }
 
 /// A root app often manages its own Application.
 fn is_the_app_itself(object: &Object, inputs: &Inputs<'_>) -> bool {
-    object.kind() == APPLICATION
+    object.group_kind() == APPLICATION
         && (object.namespace.as_str(), object.document.name.as_str()) == inputs.own_application()
 }
 
 fn declare_children(object: &mut Object) {
     if object.phases.is_empty()
-        || object.declared.as_ref().is_some_and(|declared| declared.is_exempt || !declared.wait_for.is_empty())
+        || object
+            .declared
+            .as_ref()
+            .is_some_and(|declared| declared.is_exempt || !declared.wait_for.is_empty())
     {
         return;
     }
     // A set may rightly generate nothing, and nobody asked for this one in particular.
-    let min_count = (object.kind() == APPLICATION_SET).then_some(Whole(0));
-    let origin = Origin { shown: Some(object.document.location(&["kind"])), ..Origin::default() };
+    let min_count = (object.group_kind() == APPLICATION_SET).then_some(Whole(0));
+    let origin = Origin {
+        shown: Some(object.document.location(&["kind"])),
+        ..Origin::default()
+    };
     let declared = object.declared.get_or_insert_default();
-    declared.wait_for.push(Declared { raw: RawExpectation { min_count, ..RawExpectation::children(None) }, origin });
+    declared.wait_for.push(Declared {
+        raw: RawExpectation {
+            min_count,
+            ..RawExpectation::children(None)
+        },
+        origin,
+    });
 }

@@ -8,9 +8,10 @@ use serde_json::Value;
 use super::application::{names_the_plugin, sources};
 use super::{Gate, Inputs, Object, Plan, is_generated};
 use crate::render::config::{Phase, misplaced};
-use crate::rules::parents::{self, APPLICATION, SUBSCRIPTION};
+use crate::rules::parents::{self};
 use crate::spec::Scripts;
 use crate::spec::kinds::{self, ARGO, OLM, OLM_V1};
+use crate::spec::kinds::{APPLICATION, CRD, GroupKind, SUBSCRIPTION};
 use crate::spec::{FINGERPRINT, OnTimeout, Timeout};
 use crate::util::json::{self, items, text};
 
@@ -30,28 +31,47 @@ struct Linter<'a> {
 }
 
 /// `application` is the app's own manifest, where it was given.
-pub fn warnings(plan: &Plan, inputs: &Inputs<'_>, scripts: &Scripts, application: Option<&Value>) -> Vec<Warning> {
-    let mut survey = Linter { plan, inputs, found: Vec::new() };
-    users(plan).for_each(|object| survey.object(object));
+pub fn warnings(
+    plan: &Plan,
+    inputs: &Inputs<'_>,
+    scripts: &Scripts,
+    application: Option<&Value>,
+) -> Vec<Warning> {
+    let mut linter = Linter {
+        plan,
+        inputs,
+        found: Vec::new(),
+    };
+    users(plan).for_each(|object| linter.object(object));
     for gate in &plan.gates {
-        survey.expectations(gate, scripts);
-        survey.neighbours(gate);
+        linter.expectations(gate, scripts);
+        linter.neighbours(gate);
     }
-    survey.source();
+    linter.source();
     if let Some(application) = application {
-        survey.application(application);
+        linter.application(application);
     }
     let mut seen = BTreeSet::new();
-    survey.found.retain(|warning| seen.insert(warning.message.clone()));
-    survey.found
+    linter
+        .found
+        .retain(|warning| seen.insert(warning.message.clone()));
+    linter.found
 }
 
 fn users(plan: &Plan) -> impl Iterator<Item = &Object> + Clone {
-    plan.objects.iter().filter(|object| !is_generated(&object.document))
+    plan.objects
+        .iter()
+        .filter(|object| !is_generated(&object.document))
 }
 
 fn is_watched(object: &Object, gate: &Gate) -> bool {
-    gate.entries.iter().any(|entry| object.is(entry.expectation.owner.as_ref().unwrap_or(&entry.expectation.target)))
+    gate.entries.iter().any(|entry| {
+        object.is(entry
+            .expectation
+            .owner
+            .as_ref()
+            .unwrap_or(&entry.expectation.target))
+    })
 }
 
 impl Linter<'_> {
@@ -86,15 +106,27 @@ impl Linter<'_> {
             self.warn(
                 "unused-option",
                 Some(object),
-                format!("{subject} has wavegate options but no expectation. Add `wavegate.io/wait-for`."),
+                format!(
+                    "{subject} has wavegate options but no expectation. Add `wavegate.io/wait-for`."
+                ),
             );
         }
-        let Some(position) = object.positions().max().filter(|_| parents::replaces_script(object.kind())) else {
+        let Some(position) = object
+            .positions()
+            .max()
+            .filter(|_| parents::replaces_script(object.group_kind()))
+        else {
             return;
         };
-        let is_exempt = declared.is_some_and(|declared| declared.is_exempt || !declared.wait_for.is_empty());
-        let has_later = || users(self.plan).flat_map(Object::positions).any(|other| other > position);
-        if !is_exempt && !self.plan.gates.iter().any(|gate| is_watched(object, gate)) && has_later() {
+        let is_exempt =
+            declared.is_some_and(|declared| declared.is_exempt || !declared.wait_for.is_empty());
+        let has_later = || {
+            users(self.plan)
+                .flat_map(Object::positions)
+                .any(|other| other > position)
+        };
+        if !is_exempt && !self.plan.gates.iter().any(|gate| is_watched(object, gate)) && has_later()
+        {
             let remedy = "Add `wavegate.io/wait-for: children`, or `none` if that is meant.";
             self.warn(
                 "ungated-parent",
@@ -107,7 +139,13 @@ impl Linter<'_> {
     fn expectations(&mut self, gate: &Gate, scripts: &Scripts) {
         for entry in &gate.entries {
             let (expectation, location) = (&entry.expectation, Some(entry.location.to_string()));
-            let mut warn = |code, message| self.found.push(Warning { code, message, location: location.clone() });
+            let mut warn = |code, message| {
+                self.found.push(Warning {
+                    code,
+                    message,
+                    location: location.clone(),
+                });
+            };
             if expectation.policy.timeout == Timeout::Never {
                 warn(
                     "no-timeout",
@@ -119,8 +157,9 @@ impl Linter<'_> {
             let selected: Vec<_> = users(self.plan)
                 .filter(|object| expectation.owner.is_none() && object.is(&expectation.target))
                 .collect();
-            let (in_wave, elsewhere): (Vec<&Object>, Vec<_>) =
-                selected.into_iter().partition(|object| object.positions().any(|position| position == gate.position));
+            let (in_wave, elsewhere): (Vec<&Object>, Vec<_>) = selected
+                .into_iter()
+                .partition(|object| object.positions().any(|position| position == gate.position));
             if let Some(later) = elsewhere
                 .iter()
                 .find(|object| object.positions().min() > Some(gate.position))
@@ -135,8 +174,12 @@ impl Linter<'_> {
                 );
             }
             for object in in_wave {
-                if also_waits(object, expectation.policy.on_timeout == OnTimeout::Continue, scripts) {
-                    let remedy = if object.kind() == SUBSCRIPTION {
+                if also_waits(
+                    object,
+                    expectation.policy.on_timeout == OnTimeout::Continue,
+                    scripts,
+                ) {
+                    let remedy = if object.group_kind() == SUBSCRIPTION {
                         " The subscription-health patch in deploy/ leaves it to the gate, unless `stamp` is false."
                     } else {
                         ""
@@ -154,20 +197,25 @@ impl Linter<'_> {
     }
 
     fn neighbours(&mut self, gate: &Gate) {
-        let in_wave = users(self.plan).filter(|object| object.positions().any(|position| position == gate.position));
-        let Some(parent) =
-            in_wave.clone().find(|object| parents::replaces_script(object.kind()) && is_watched(object, gate))
-        else {
+        let in_wave = users(self.plan)
+            .filter(|object| object.positions().any(|position| position == gate.position));
+        let Some(parent) = in_wave.clone().find(|object| {
+            parents::replaces_script(object.group_kind()) && is_watched(object, gate)
+        }) else {
             return;
         };
         let is_defined = |object: &Object| {
             users(self.plan).any(|crd| {
-                crd.document.kind == "CustomResourceDefinition"
-                    && crd.document.name.ends_with(&format!(".{}", object.kind().0))
+                crd.group_kind() == CRD
+                    && crd
+                        .document
+                        .name
+                        .ends_with(&format!(".{}", object.group_kind().group))
             })
         };
         let is_custom = |object: &&Object| {
-            !kinds::is_builtin_group(object.kind().0) && ![ARGO, OLM, OLM_V1].contains(&object.kind().0)
+            !object.group_kind().is_builtin()
+                && ![ARGO, OLM, OLM_V1].contains(&object.group_kind().group)
         };
         if let Some(custom) = in_wave.filter(is_custom).find(|object| !is_defined(object)) {
             let message = format!(
@@ -178,14 +226,17 @@ impl Linter<'_> {
             self.warn("same-wave", Some(custom), message);
         }
         let later_apps = users(self.plan).filter(|object| {
-            object.kind() == APPLICATION && object.positions().any(|position| position > gate.position)
+            object.group_kind() == APPLICATION
+                && object.positions().any(|position| position > gate.position)
         });
         for app in later_apps {
             let value = app.document.value().unwrap_or_default();
             let is_pinned = |source: &Value| {
-                source["chart"].is_string() || text(source, &["targetRevision"]).contains(|c: char| c.is_ascii_digit())
+                source["chart"].is_string()
+                    || text(source, &["targetRevision"]).contains(|c: char| c.is_ascii_digit())
             };
-            let may_be_ordered = sources(&value).iter().any(names_the_plugin) || sources(&value).iter().all(is_pinned);
+            let may_be_ordered = sources(&value).iter().any(names_the_plugin)
+                || sources(&value).iter().all(is_pinned);
             if value["spec"]["syncPolicy"]["automated"].is_object() && !may_be_ordered {
                 let message = format!(
                     "{} syncs new commits by itself, whatever this app's waves. Give it `requires` to order those too.",
@@ -197,13 +248,17 @@ impl Linter<'_> {
     }
 
     fn source(&mut self) {
-        let Some(last) = self.plan.gates.last() else { return };
+        let Some(last) = self.plan.gates.last() else {
+            return;
+        };
         let mut positions = users(self.plan).flat_map(Object::positions);
         if users(self.plan).next().is_none() {
             let message = "Gates in a source of their own have no fingerprints, so they can pass on an object's status from before this sync. \
                            They also cannot add SkipDryRunOnMissingResource=true to the other sources.";
             self.warn("no-fingerprints", None, message.into());
-        } else if last.position.phase == Phase::Sync && positions.all(|position| position <= last.position) {
+        } else if last.position.phase == Phase::Sync
+            && positions.all(|position| position <= last.position)
+        {
             let message = format!(
                 "The gate in {} is in the last wave, so the sync now also waits for everything else in that wave.",
                 last.position
@@ -225,7 +280,10 @@ impl Linter<'_> {
             self.warn("plugin-not-named", None, message.into());
         }
         if sources(application).iter().any(|source| {
-            names_the_plugin(source) && ["helm", "kustomize", "directory"].iter().any(|block| source[block].is_object())
+            names_the_plugin(source)
+                && ["helm", "kustomize", "directory"]
+                    .iter()
+                    .any(|block| source[block].is_object())
         }) {
             self.warn("native-block", None, "Argo CD refuses a source with both `plugin` and a native block. Move the block into the parameter of the same name.".into());
         }
@@ -239,12 +297,15 @@ impl Linter<'_> {
         let limits = [
             (
                 policy["retry"]["limit"] == 1
-                    && users(self.plan).flat_map(Object::positions).all(|position| position >= first_gate),
+                    && users(self.plan)
+                        .flat_map(Object::positions)
+                        .all(|position| position >= first_gate),
                 "retry-spent",
                 "Where a gate comes first in a sync, Argo CD spends one retry on deleting its failed Job. Raise the retry limit to 2.",
             ),
             (
-                policy["automated"]["selfHeal"] == true && entries().any(|entry| !entry.has_placeholder),
+                policy["automated"]["selfHeal"] == true
+                    && entries().any(|entry| !entry.has_placeholder),
                 "self-heal",
                 "Self-heal and selective syncs skip hooks, so gates do not hold them. A placeholder does, when it is among the resources synced.",
             ),
@@ -254,8 +315,10 @@ impl Linter<'_> {
                 "App-wide Replace=true breaks the gates' RBAC on Argo CD 2.12. Use `serviceAccount`.",
             ),
             (
-                json::annotation(application, "argocd.argoproj.io/manifest-generate-paths").is_some()
-                    && entries().any(|entry| entry.expectation.target.kind.group == ARGO),
+                json::annotation(application, "argocd.argoproj.io/manifest-generate-paths")
+                    .is_some()
+                    && entries()
+                        .any(|entry| entry.expectation.target.kind.group_kind().is_argocd_app()),
                 "manifest-generate-paths",
                 "manifest-generate-paths can leave an old commit in a gate, which then waits out the revision cache or passes on that old commit.",
             ),
@@ -268,11 +331,22 @@ impl Linter<'_> {
 
 /// Whether Argo CD's own check of `object` is likely to outlast or overrule the gate.
 fn also_waits(object: &Object, continues: bool, scripts: &Scripts) -> bool {
-    let script = scripts.user.get(&format!("{}/{}", object.kind().0, object.kind().1));
+    let script = scripts.user.get(&format!(
+        "{}/{}",
+        object.group_kind().group,
+        object.group_kind().kind
+    ));
     let is_stamped = object.document.annotation(FINGERPRINT).is_some();
-    let is_manual = || object.document.value().is_ok_and(|value| value["spec"]["installPlanApproval"] == "Manual");
-    match object.kind() {
-        _ if is_stamped && script.is_some_and(|script| script.source.contains(FINGERPRINT)) => false,
+    let is_manual = || {
+        object
+            .document
+            .value()
+            .is_ok_and(|value| value["spec"]["installPlanApproval"] == "Manual")
+    };
+    match object.group_kind() {
+        _ if is_stamped && script.is_some_and(|script| script.source.contains(FINGERPRINT)) => {
+            false
+        }
         SUBSCRIPTION => continues || is_manual(),
         APPLICATION => script.is_some(),
         _ => continues && is_checked_by_argocd(object, scripts),
@@ -280,10 +354,12 @@ fn also_waits(object: &Object, continues: bool, scripts: &Scripts) -> bool {
 }
 
 fn is_checked_by_argocd(object: &Object, scripts: &Scripts) -> bool {
-    let (group, kind) = object.kind();
+    let GroupKind { group, kind } = object.group_kind();
     let has_rule = kinds::is_builtin_group(group)
-        && crate::rules::health::Checks::judge_without_scripts(&object.document.value().unwrap_or_default())
-            .basis
-            .is_check();
+        && crate::rules::health::Checks::judge_without_scripts(
+            &object.document.value().unwrap_or_default(),
+        )
+        .basis
+        .is_check();
     has_rule || !scripts.narrowed(&[(group, Some(kind))]).is_empty()
 }

@@ -61,7 +61,9 @@ impl App {
     }
 
     pub fn bare_name(&self) -> &str {
-        self.name.split_once('_').map_or(&self.name, |(_, name)| name)
+        self.name
+            .split_once('_')
+            .map_or(&self.name, |(_, name)| name)
     }
 
     /// Argo CD's build environment.
@@ -86,14 +88,23 @@ impl App {
         let (mut expanded, mut rest) = (String::new(), text);
         while let Some((before, after)) = rest.split_once('$') {
             expanded.push_str(before);
-            let word = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len());
+            let word = after
+                .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .unwrap_or(after.len());
             let (name, tail) = match after.strip_prefix('{') {
                 Some(braced) => braced.split_once('}').unwrap_or(("", braced)),
-                None if after.starts_with(|c: char| c.is_ascii_digit() || "*#$@!?-".contains(c)) => after.split_at(1),
+                None if after
+                    .starts_with(|c: char| c.is_ascii_digit() || "*#$@!?-".contains(c)) =>
+                {
+                    after.split_at(1)
+                }
                 None if word == 0 => ("$", after),
                 None => after.split_at(word),
             };
-            let value = variables.iter().find(|(known, _)| *known == name).map_or("", |(_, value)| value);
+            let value = variables
+                .iter()
+                .find(|(known, _)| *known == name)
+                .map_or("", |(_, value)| value);
             expanded.push_str(if name == "$" { name } else { value });
             rest = tail;
         }
@@ -106,11 +117,22 @@ impl App {
         kube_version: Option<&'a str>,
         api_versions: &'a [String],
     ) -> (&'a str, &'a [String]) {
-        let version =
-            kube_version.filter(|version| !version.is_empty()).unwrap_or(&self.kube_version).trim_start_matches('v');
-        let numbers =
-            version.split(|c: char| !c.is_ascii_digit() && c != '.').next().filter(|numbers| !numbers.is_empty());
-        (numbers.unwrap_or(version), if api_versions.is_empty() { &self.api_versions } else { api_versions })
+        let version = kube_version
+            .filter(|version| !version.is_empty())
+            .unwrap_or(&self.kube_version)
+            .trim_start_matches('v');
+        let numbers = version
+            .split(|c: char| !c.is_ascii_digit() && c != '.')
+            .next()
+            .filter(|numbers| !numbers.is_empty());
+        (
+            numbers.unwrap_or(version),
+            if api_versions.is_empty() {
+                &self.api_versions
+            } else {
+                api_versions
+            },
+        )
     }
 }
 
@@ -120,9 +142,16 @@ mod tests {
 
     #[test]
     fn expands_as_go_does() {
-        let app = App { name: "shop".into(), revision: "0123456789".into(), ..App::default() };
+        let app = App {
+            name: "shop".into(),
+            revision: "0123456789".into(),
+            ..App::default()
+        };
         for (text, expected) in [
-            ("$ARGOCD_APP_NAME-${ARGOCD_APP_REVISION_SHORT}x", "shop-0123456x"),
+            (
+                "$ARGOCD_APP_NAME-${ARGOCD_APP_REVISION_SHORT}x",
+                "shop-0123456x",
+            ),
             ("$HOME/$PATH", "/"),
             ("pa$$word $1a", "pa$word a"),
             ("$(id) costs 5$", "$(id) costs 5$"),

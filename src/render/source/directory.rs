@@ -2,7 +2,7 @@
 
 use super::files::{read_bytes, too_large};
 use super::{Block, CONFIG_FILE, DirectoryOptions, Request, unsupported};
-use crate::util::diagnostic::{Diagnostic, Location, Result};
+use crate::util::diagnostic::{Location, Result};
 use crate::util::glob::Glob;
 use crate::yaml::{self, Document, MAX_STREAM_BYTES};
 
@@ -10,12 +10,20 @@ const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 
 pub fn render(request: &Request<'_>, block: &Block<DirectoryOptions>) -> Result<Vec<Document>> {
     let (tree, options) = (&request.tree, &block.options);
-    let [include, exclude] =
-        [&options.include, &options.exclude].map(|glob| glob.as_deref().filter(|glob| !glob.is_empty()).map(Glob::new));
+    let [include, exclude] = [&options.include, &options.exclude].map(|glob| {
+        glob.as_deref()
+            .filter(|glob| !glob.is_empty())
+            .map(Glob::new)
+    });
     let (mut documents, mut total) = (Vec::new(), 0);
     for path in tree.walk(&tree.dir, options.recurse.0)? {
-        let relative = path.strip_prefix(&tree.dir).unwrap_or(&path).to_string_lossy();
-        let extension = relative.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let relative = path
+            .strip_prefix(&tree.dir)
+            .unwrap_or(&path)
+            .to_string_lossy();
+        let extension = relative
+            .rsplit_once('.')
+            .map_or("", |(_, extension)| extension);
         if !["yaml", "yml", "json", "jsonnet"].contains(&extension) || path.ends_with(CONFIG_FILE) {
             continue;
         }
@@ -31,7 +39,9 @@ pub fn render(request: &Request<'_>, block: &Block<DirectoryOptions>) -> Result<
         if total > MAX_STREAM_BYTES {
             return Err(too_large(&name));
         }
-        let (text, misread) = decode(&name, bytes)?;
+        // Argo CD reads past bytes that are not UTF-8, so they count only where one reaches a value.
+        let (text, misread) = yaml::decode_lossy(&name, &bytes);
+        drop(bytes);
         let read = match extension {
             _ if text.contains(SKIP_MARKER) => continue,
             "jsonnet" => return Err(unsupported("Jsonnet", Location::line(name, 1, 1))),
@@ -46,15 +56,8 @@ pub fn render(request: &Request<'_>, block: &Block<DirectoryOptions>) -> Result<
     Ok(documents)
 }
 
-/// Argo CD reads past bytes that are not UTF-8. The error that comes with the text counts only if one reaches a value.
-fn decode(name: &str, bytes: Vec<u8>) -> Result<(String, Option<Diagnostic>)> {
-    if std::str::from_utf8(&bytes).is_ok() || bytes.contains(&0) {
-        return Ok((yaml::decode(name, bytes)?, None));
-    }
-    let lossy = String::from_utf8_lossy(&bytes).into_owned();
-    Ok((yaml::decode(name, lossy.into())?, yaml::decode(name, bytes).err()))
-}
-
 fn is_garbled(document: &Document) -> bool {
-    document.value().is_ok_and(|value| value.to_string().contains(char::REPLACEMENT_CHARACTER))
+    document
+        .value()
+        .is_ok_and(|value| value.to_string().contains(char::REPLACEMENT_CHARACTER))
 }

@@ -9,7 +9,8 @@ use crate::util::diagnostic::{Diagnostic, Location, Result};
 use crate::yaml::{self, Document, MAX_STREAM_BYTES, Origin};
 
 pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
-    Diagnostic::new(format!("cannot read {}: {error}", path.display())).help("check the path and its permissions")
+    Diagnostic::new(format!("cannot read {}: {error}", path.display()))
+        .help("check the path and its permissions")
 }
 
 pub(super) fn too_large(name: &str) -> Diagnostic {
@@ -23,9 +24,17 @@ pub(super) fn too_large(name: &str) -> Diagnostic {
 
 pub(super) fn read_capped(name: &str, reader: impl Read, expected: u64) -> Result<Vec<u8>> {
     let limit = MAX_STREAM_BYTES as u64;
-    let mut bytes = Vec::with_capacity(usize::try_from(expected.min(limit) + 1).unwrap_or_default());
-    reader.take(limit + 1).read_to_end(&mut bytes).map_err(|error| unreadable(Path::new(name), &error))?;
-    if bytes.len() > MAX_STREAM_BYTES { Err(too_large(name)) } else { Ok(bytes) }
+    let mut bytes =
+        Vec::with_capacity(usize::try_from(expected.min(limit) + 1).unwrap_or_default());
+    reader
+        .take(limit + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(Path::new(name), &error))?;
+    if bytes.len() > MAX_STREAM_BYTES {
+        Err(too_large(name))
+    } else {
+        Ok(bytes)
+    }
 }
 
 pub(super) fn read_bytes(path: &Path, name: &str) -> Result<Vec<u8>> {
@@ -37,10 +46,13 @@ pub(super) fn read_bytes(path: &Path, name: &str) -> Result<Vec<u8>> {
 /// A file, or stdin for `-`.
 pub fn read(path: &Path) -> Result<(String, String)> {
     let (name, bytes) = match path.display().to_string() {
-        name if name == "-" => ("stdin".to_owned(), read_capped("stdin", io::stdin().lock(), 0)?),
+        name if name == "-" => (
+            "stdin".to_owned(),
+            read_capped("stdin", io::stdin().lock(), 0)?,
+        ),
         name => (name.clone(), read_bytes(path, &name)?),
     };
-    let text = yaml::decode(&name, bytes)?;
+    let text = yaml::decode(&name, &bytes)?;
     Ok((name, text))
 }
 
@@ -49,37 +61,44 @@ pub fn read_manifests(path: &Path) -> Result<Vec<Document>> {
     let (name, text) = read(path)?;
     let documents = yaml::read(&name, text)?;
     if documents.is_empty() {
-        let help = "check the command that feeds it; empty output would make Argo CD prune the whole app";
-        return Err(Diagnostic::new(format!("{name} holds no manifest")).at(Location::line(name, 1, 1)).help(help));
+        let help =
+            "check the command that feeds it; empty output would make Argo CD prune the whole app";
+        return Err(Diagnostic::new(format!("{name} holds no manifest"))
+            .at(Location::line(name, 1, 1))
+            .help(help));
     }
     Ok(documents)
 }
 
-/// From the first line with content on, so that empty documents before it do not count.
-fn settings(name: &str, text: &str) -> Origin {
-    let is_empty = |line: &&str| matches!(line.split('#').next().unwrap_or_default().trim(), "" | "---");
-    let skipped: Vec<_> = text.split_inclusive('\n').take_while(is_empty).collect();
-    Origin { offset: skipped.len(), ..Origin::new(name, &text[skipped.concat().len()..]) }
-}
-
 pub fn read_settings(path: &Path) -> Result<Origin> {
-    read(path).map(|(name, text)| settings(name.trim_start_matches("./"), &text))
+    read(path).map(|(name, text)| Origin::new(name.trim_start_matches("./"), &text))
 }
 
 /// The source's `.wavegate.yaml`, if it has one.
 pub fn read_config(dir: &Path, source_path: &str) -> Result<Option<Origin>> {
     if dir.is_file() {
-        let help = format!("give its folder, or pipe it in: wavegate render - < {}", dir.display());
-        return Err(Diagnostic::new(format!("{} is a file, not a folder", dir.display())).help(help));
+        let help = format!(
+            "give its folder, or pipe it in: wavegate render - < {}",
+            dir.display()
+        );
+        return Err(
+            Diagnostic::new(format!("{} is a file, not a folder", dir.display())).help(help),
+        );
     }
     let tree = super::Tree::open(dir, source_path)?;
-    for misspelled in [".wavegate.yml", "wavegate.yaml", "wavegate.yml"].map(|name| tree.dir.join(name)) {
-        let settings = read(&misspelled).and_then(|(name, text)| yaml::parse_value(&name, &text)).unwrap_or_default();
+    for misspelled in
+        [".wavegate.yml", "wavegate.yaml", "wavegate.yml"].map(|name| tree.dir.join(name))
+    {
+        let settings = read(&misspelled)
+            .and_then(|(name, text)| yaml::parse_value(&name, &text))
+            .unwrap_or_default();
         if settings["kind"].is_null()
-            && ["requires", "auto", "rules", "gates"].iter().any(|key| settings.get(key).is_some())
+            && ["requires", "auto", "rules", "gates"]
+                .iter()
+                .any(|key| settings.get(key).is_some())
         {
-            let error =
-                Diagnostic::new("these settings would be ignored").help(format!("rename the file to {CONFIG_FILE}"));
+            let error = Diagnostic::new("these settings would be ignored")
+                .help(format!("rename the file to {CONFIG_FILE}"));
             return Err(error.at(Location::line(tree.show(&misspelled), 1, 1)));
         }
     }
@@ -89,5 +108,8 @@ pub fn read_config(dir: &Path, source_path: &str) -> Result<Option<Origin>> {
     }
     tree.check_link(&path)?;
     let name = tree.show(&path);
-    Ok(Some(settings(&name, &yaml::decode(&name, read_bytes(&path, &name)?)?)))
+    Ok(Some(Origin::new(
+        &name,
+        &yaml::decode(&name, &read_bytes(&path, &name)?)?,
+    )))
 }

@@ -19,13 +19,23 @@ struct Helm<'a> {
 }
 
 pub fn render(request: &Request<'_>, block: &Block<HelmOptions>) -> Result<Vec<Document>> {
-    if let Some(version) = block.options.version.as_deref().filter(|version| !["", "v3", "v4"].contains(version)) {
-        let error = Diagnostic::new(format!("there is no Helm `{version}` in Argo CD")).help("remove `version`");
+    if let Some(version) = block
+        .options
+        .version
+        .as_deref()
+        .filter(|version| !["", "v3", "v4"].contains(version))
+    {
+        let error = Diagnostic::new(format!("there is no Helm `{version}` in Argo CD"))
+            .help("remove `version`");
         return Err(error.at(block.origin.location(&["version"])));
     }
     request.tree.check_links()?;
     let home = tempfile::tempdir().map_err(|error| unwritable(&error))?;
-    let helm = Helm { request, block, home: home.path() };
+    let helm = Helm {
+        request,
+        block,
+        home: home.path(),
+    };
     let output = match helm.template()?.run() {
         Err(error) if error.message.contains("but missing in charts") => {
             let charts = request.tree.dir.join("charts");
@@ -36,9 +46,15 @@ pub fn render(request: &Request<'_>, block: &Block<HelmOptions>) -> Result<Vec<D
                     .into_iter()
                     .chain(before.clone()),
             );
-            let output = helm.build_dependencies().and_then(|()| helm.template()?.run());
-            let fetched =
-                request.tree.entries(&charts).unwrap_or_default().into_iter().filter(|path| !before.contains(path));
+            let output = helm
+                .build_dependencies()
+                .and_then(|()| helm.template()?.run());
+            let fetched = request
+                .tree
+                .entries(&charts)
+                .unwrap_or_default()
+                .into_iter()
+                .filter(|path| !before.contains(path));
             fetched.for_each(|archive| drop(fs::remove_file(archive)));
             output
         }
@@ -64,16 +80,21 @@ impl Helm<'_> {
             ("XDG_DATA_HOME", "data"),
             ("HELM_CONFIG_HOME", ""),
         ];
-        tool.command.envs(homes.map(|(variable, folder)| (variable, self.home.join(folder))));
+        tool.command
+            .envs(homes.map(|(variable, folder)| (variable, self.home.join(folder))));
         tool
     }
 
     fn template(&self) -> Result<Tool> {
         let (app, options) = (self.request.app, &self.block.options);
         let or = |given: &Option<String>, default: &str| {
-            given.clone().filter(|given| !given.is_empty()).unwrap_or_else(|| default.to_owned())
+            given
+                .clone()
+                .filter(|given| !given.is_empty())
+                .unwrap_or_else(|| default.to_owned())
         };
-        let (kube_version, api_versions) = app.capabilities(options.kube_version.as_deref(), &options.api_versions);
+        let (kube_version, api_versions) =
+            app.capabilities(options.kube_version.as_deref(), &options.api_versions);
         let mut helm = self.tool(&["template", "."]);
         helm.flag("name-template", or(&options.release_name, app.bare_name()))
             .flag("namespace", or(&options.namespace, &app.namespace))
@@ -84,7 +105,10 @@ impl Helm<'_> {
         for ((flag, name), value) in self.parameters()? {
             helm.flag(flag, format!("{name}={}", escape_commas(&value)));
         }
-        for file in value_files::resolve(self.request, self.block)?.into_iter().chain(self.inline_values()?) {
+        for file in value_files::resolve(self.request, self.block)?
+            .into_iter()
+            .chain(self.inline_values()?)
+        {
             // Helm reads this flag as CSV, so a comma in a name would start a second, unchecked file.
             helm.flag("values", format!("\"{}\"", file.replace('"', "\"\"")));
         }
@@ -98,17 +122,31 @@ impl Helm<'_> {
     fn parameters(&self) -> Result<BTreeMap<(&'static str, &str), String>> {
         let mut all = BTreeMap::new();
         for parameter in &self.block.options.parameters {
-            let flag = if parameter.force_string.0 { "set-string" } else { "set" };
-            all.insert((flag, parameter.name.as_str()), self.request.app.expand(&parameter.value));
+            let flag = if parameter.force_string.0 {
+                "set-string"
+            } else {
+                "set"
+            };
+            all.insert(
+                (flag, parameter.name.as_str()),
+                self.request.app.expand(&parameter.value),
+            );
         }
         for (index, parameter) in self.block.options.file_parameters.iter().enumerate() {
-            let location = || self.block.origin.location(&["fileParameters", &index.to_string()]);
+            let location = || {
+                self.block
+                    .origin
+                    .location(&["fileParameters", &index.to_string()])
+            };
             let path = value_files::locate(self.request, &parameter.path, location)?.argument();
             // Either would let Helm read a second path, which we have not checked.
             if parameter.name.contains(['=', ',']) || path.contains('\\') {
-                let error =
-                    Diagnostic::new("a file parameter cannot have `=` or `,` in its name, nor `\\` in its path");
-                return Err(error.help("give each file a parameter of its own").at(location()));
+                let error = Diagnostic::new(
+                    "a file parameter cannot have `=` or `,` in its name, nor `\\` in its path",
+                );
+                return Err(error
+                    .help("give each file a parameter of its own")
+                    .at(location()));
             }
             all.insert(("set-file", &parameter.name), path);
         }
@@ -117,8 +155,14 @@ impl Helm<'_> {
 
     /// `valuesObject` replaces `values`.
     fn inline_values(&self) -> Result<Option<String>> {
-        let object = self.block.options.values_object.map(|_| yaml::to_yaml(&self.block.value["valuesObject"]));
-        let Some(values) = object.or_else(|| self.block.options.values.clone()) else { return Ok(None) };
+        let object = self
+            .block
+            .options
+            .values_object
+            .map(|_| yaml::to_yaml(&self.block.value["valuesObject"]));
+        let Some(values) = object.or_else(|| self.block.options.values.clone()) else {
+            return Ok(None);
+        };
         let path = self.home.join("values.yaml");
         fs::write(&path, values).map_err(|error| unwritable(&error))?;
         Ok(Some(path.to_string_lossy().into_owned()))
@@ -126,15 +170,22 @@ impl Helm<'_> {
 
     fn build_dependencies(&self) -> Result<()> {
         // The sidecar's own repositories, with their credentials. Helm writes to this file, so it gets a copy.
-        let own = std::env::var_os("HELM_REPOSITORY_CONFIG").map(PathBuf::from).filter(|path| path.is_file());
-        let known = own.map(|path| files::read(&path)).transpose()?.map(|(_, text)| text).unwrap_or_default();
+        let own = std::env::var_os("HELM_REPOSITORY_CONFIG")
+            .map(PathBuf::from)
+            .filter(|path| path.is_file());
+        let known = own
+            .map(|path| files::read(&path))
+            .transpose()?
+            .map(|(_, text)| text)
+            .unwrap_or_default();
         let known_urls = yaml::parse_value("HELM_REPOSITORY_CONFIG", &known)?;
         let known_urls: Vec<_> = json::items(&known_urls, &["repositories"])
             .iter()
             .map(|one| json::text(one, &["url"]).trim_end_matches('/'))
             .collect();
         if !known_urls.is_empty() {
-            fs::write(self.home.join("repositories.yaml"), &known).map_err(|error| unwritable(&error))?;
+            fs::write(self.home.join("repositories.yaml"), &known)
+                .map_err(|error| unwritable(&error))?;
             self.tool(&["repo", "update"]).run()?;
         }
         for (index, url) in self.dependency_repositories()?.iter().enumerate() {
@@ -148,7 +199,10 @@ impl Helm<'_> {
             }
         }
         let help = "a plugin is not given Argo CD's repository credentials: mount your own in the sidecar, or commit the chart under charts/";
-        self.tool(&["dependency", "build"]).run().map(drop).map_err(|error| error.help(help))
+        self.tool(&["dependency", "build"])
+            .run()
+            .map(drop)
+            .map_err(|error| error.help(help))
     }
 
     fn dependency_repositories(&self) -> Result<Vec<String>> {
@@ -160,15 +214,22 @@ impl Helm<'_> {
         {
             let name = self.request.tree.show(path);
             let chart = yaml::parse_value(&name, &files::read(path)?.1)?;
-            for url in
-                json::items(&chart, &["dependencies"]).iter().map(|dependency| json::text(dependency, &["repository"]))
+            for url in json::items(&chart, &["dependencies"])
+                .iter()
+                .map(|dependency| json::text(dependency, &["repository"]))
             {
-                if url
-                    .strip_prefix("file://")
-                    .is_some_and(|path| !self.request.tree.contains(&self.request.tree.dir.join(path)))
-                {
-                    let error = Diagnostic::new(format!("the dependency `{url}` is outside the repository"));
-                    return Err(error.help("move that chart into the repository").at(Location::file(name)));
+                if url.strip_prefix("file://").is_some_and(|path| {
+                    !self
+                        .request
+                        .tree
+                        .contains(&self.request.tree.dir.join(path))
+                }) {
+                    let error = Diagnostic::new(format!(
+                        "the dependency `{url}` is outside the repository"
+                    ));
+                    return Err(error
+                        .help("move that chart into the repository")
+                        .at(Location::file(name)));
                 }
                 urls.push(url.to_owned());
             }

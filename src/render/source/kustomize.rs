@@ -15,8 +15,16 @@ use crate::yaml::{self, Document};
 pub const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 pub fn render(request: &Request<'_>, block: &Block<KustomizeOptions>) -> Result<Vec<Document>> {
-    if block.options.version.as_ref().is_some_and(|version| !version.is_empty()) {
-        return Err(unsupported("`kustomize.version`", block.origin.location(&["version"])));
+    if block
+        .options
+        .version
+        .as_ref()
+        .is_some_and(|version| !version.is_empty())
+    {
+        return Err(unsupported(
+            "`kustomize.version`",
+            block.origin.location(&["version"]),
+        ));
     }
     let tree = &request.tree;
     tree.check_links()?;
@@ -52,7 +60,10 @@ impl Kustomize<'_> {
         switches: &[(&str, bool)],
         operands: impl IntoIterator<Item = String>,
     ) -> Result<()> {
-        let operands: Vec<_> = operands.into_iter().filter(|operand| !operand.is_empty()).collect();
+        let operands: Vec<_> = operands
+            .into_iter()
+            .filter(|operand| !operand.is_empty())
+            .collect();
         if operands.is_empty() {
             return Ok(());
         }
@@ -67,25 +78,52 @@ impl Kustomize<'_> {
         let (app, options) = (self.request.app, &self.block.options);
         let pairs = |map: &BTreeMap<String, String>, is_expanded: bool| -> Vec<_> {
             map.iter()
-                .map(|(key, value)| format!("{key}:{}", if is_expanded { app.expand(value) } else { value.clone() }))
+                .map(|(key, value)| {
+                    format!(
+                        "{key}:{}",
+                        if is_expanded {
+                            app.expand(value)
+                        } else {
+                            value.clone()
+                        }
+                    )
+                })
                 .collect()
         };
         self.change(["set", "nameprefix"], &[], options.name_prefix.clone())?;
         self.change(["set", "namesuffix"], &[], options.name_suffix.clone())?;
-        self.change(["set", "image"], &[], options.images.iter().map(|image| app.expand(image)))?;
+        self.change(
+            ["set", "image"],
+            &[],
+            options.images.iter().map(|image| app.expand(image)),
+        )?;
         self.change(
             ["set", "replicas"],
             &[],
-            options.replicas.iter().map(|one| format!("{}={}", one.name, one.count.0)),
+            options
+                .replicas
+                .iter()
+                .map(|one| format!("{}={}", one.name, one.count.0)),
         )?;
         let label_switches = [
             ("force", options.force_common_labels.0),
             ("without-selector", options.label_without_selector.0),
             ("include-templates", options.label_include_templates.0),
         ];
-        self.change(["add", "label"], &label_switches, pairs(&options.common_labels, true))?;
-        let annotations = pairs(&options.common_annotations, options.common_annotations_envsubst.0);
-        self.change(["add", "annotation"], &[("force", options.force_common_annotations.0)], annotations)?;
+        self.change(
+            ["add", "label"],
+            &label_switches,
+            pairs(&options.common_labels, true),
+        )?;
+        let annotations = pairs(
+            &options.common_annotations,
+            options.common_annotations_envsubst.0,
+        );
+        self.change(
+            ["add", "annotation"],
+            &[("force", options.force_common_annotations.0)],
+            annotations,
+        )?;
         self.change(["set", "namespace"], &[], options.namespace.clone())?;
         if !options.patches.is_empty() {
             self.add_patches(file)?;
@@ -94,13 +132,17 @@ impl Kustomize<'_> {
     }
 
     fn add_patches(&self, file: &Path) -> Result<()> {
-        let mut kustomization = yaml::parse_value(&self.request.tree.show(file), &files::read(file)?.1)?;
-        let patches =
-            [&kustomization, &self.block.value].into_iter().flat_map(|holder| json::items(holder, &["patches"]));
+        let mut kustomization =
+            yaml::parse_value(&self.request.tree.show(file), &files::read(file)?.1)?;
+        let patches = [&kustomization, &self.block.value]
+            .into_iter()
+            .flat_map(|holder| json::items(holder, &["patches"]));
         let patches: Value = patches.cloned().collect();
         json::map_mut(&mut kustomization, &[]).insert("patches".into(), patches);
-        std::fs::write(file, yaml::to_yaml(&kustomization))
-            .map_err(|error| Diagnostic::new(format!("cannot add the patches: {error}")).help("make the file writable"))
+        std::fs::write(file, yaml::to_yaml(&kustomization)).map_err(|error| {
+            Diagnostic::new(format!("cannot add the patches: {error}"))
+                .help("make the file writable")
+        })
     }
 
     fn components(&self) -> Result<Vec<String>> {
@@ -114,7 +156,10 @@ impl Kustomize<'_> {
             if !tree.contains(&path) {
                 let error = Diagnostic::new(format!("`{component}` is outside the repository"))
                     .help("move the component into the repository");
-                return Err(error.at(self.block.origin.location(&["components", &index.to_string()])));
+                return Err(error.at(self
+                    .block
+                    .origin
+                    .location(&["components", &index.to_string()])));
             }
             present.push(component.clone());
         }
@@ -122,13 +167,23 @@ impl Kustomize<'_> {
     }
 
     fn build(&self) -> Result<String> {
-        let extra = self.request.argocd_cm.get("kustomize.buildOptions").map_or("", String::as_str);
+        let extra = self
+            .request
+            .argocd_cm
+            .get("kustomize.buildOptions")
+            .map_or("", String::as_str);
         let mut build = self.tool(&["build"]);
-        build.command.arg(&self.request.tree.dir).args(extra.split_whitespace()).current_dir(&self.request.tree.root);
+        build
+            .command
+            .arg(&self.request.tree.dir)
+            .args(extra.split_whitespace())
+            .current_dir(&self.request.tree.root);
         if extra.contains("--enable-helm") {
             let options = &self.block.options;
-            let (kube_version, api_versions) =
-                self.request.app.capabilities(options.kube_version.as_deref(), &options.api_versions);
+            let (kube_version, api_versions) = self
+                .request
+                .app
+                .capabilities(options.kube_version.as_deref(), &options.api_versions);
             build.flag("helm-kube-version", kube_version);
             for version in api_versions {
                 build.flag("helm-api-versions", version);

@@ -12,7 +12,9 @@ use crate::util::textual::{Flag, Whole};
 use crate::yaml::Origin;
 
 /// Templates write an empty list as `null`.
-fn even_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+fn even_if_null<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
@@ -35,10 +37,18 @@ impl Native {
     fn origins(&self) -> impl Iterator<Item = (&'static str, &Origin)> {
         let origins = [
             ("helm", self.helm.as_ref().map(|block| &block.origin)),
-            ("kustomize", self.kustomize.as_ref().map(|block| &block.origin)),
-            ("directory", self.directory.as_ref().map(|block| &block.origin)),
+            (
+                "kustomize",
+                self.kustomize.as_ref().map(|block| &block.origin),
+            ),
+            (
+                "directory",
+                self.directory.as_ref().map(|block| &block.origin),
+            ),
         ];
-        origins.into_iter().filter_map(|(name, origin)| Some((name, origin?)))
+        origins
+            .into_iter()
+            .filter_map(|(name, origin)| Some((name, origin?)))
     }
 
     /// Of the blocks that are set.
@@ -47,7 +57,10 @@ impl Native {
     }
 
     pub fn location(&self) -> Location {
-        self.origins().last().map(|(_, origin)| origin.location(&[])).unwrap_or_default()
+        self.origins()
+            .last()
+            .map(|(_, origin)| origin.location(&[]))
+            .unwrap_or_default()
     }
 }
 

@@ -45,11 +45,20 @@ impl Tool {
     /// `words` is the program and its subcommand.
     pub fn new(words: &[&str], dir: &Path) -> Self {
         let is_passed_on = |name: &str| PASSED_ON.contains(&name) || name.starts_with("GIT_");
-        let environment = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed_on));
+        let environment =
+            std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed_on));
         let mut command = Command::new(words[0]);
         // Without a kubeconfig, a chart cannot learn anything of whoever renders it.
-        command.args(&words[1..]).current_dir(dir).env_clear().envs(environment).env("KUBECONFIG", "/dev/null");
-        Self { command, name: words.join(" ") }
+        command
+            .args(&words[1..])
+            .current_dir(dir)
+            .env_clear()
+            .envs(environment)
+            .env("KUBECONFIG", "/dev/null");
+        Self {
+            command,
+            name: words.join(" "),
+        }
     }
 
     pub fn flag(&mut self, name: &str, value: impl AsRef<str>) -> &mut Self {
@@ -65,7 +74,10 @@ impl Tool {
     }
 
     /// These can never be taken for flags.
-    pub fn operands(&mut self, operands: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>) -> &mut Self {
+    pub fn operands(
+        &mut self,
+        operands: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>,
+    ) -> &mut Self {
         self.command.arg("--").args(operands);
         self
     }
@@ -75,20 +87,29 @@ impl Tool {
         let name = &self.name;
         let cannot_run = |error: io::Error| {
             let program = name.split(' ').next().unwrap_or_default();
-            Diagnostic::new(format!("cannot run `{name}`: {error}"))
-                .help(format!("put `{program}` on PATH, and make sure that TMPDIR is writable"))
+            Diagnostic::new(format!("cannot run `{name}`: {error}")).help(format!(
+                "put `{program}` on PATH, and make sure that TMPDIR is writable"
+            ))
         };
         let mut complaints = tempfile::tempfile().map_err(cannot_run)?;
         let stderr = complaints.try_clone().map_err(cannot_run)?;
-        let mut child =
-            self.command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(stderr).spawn().map_err(cannot_run)?;
-        let output = child.stdout.take().map_or(Ok(Vec::new()), |stdout| read_capped(name, stdout, 0));
+        let mut child = self
+            .command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(stderr)
+            .spawn()
+            .map_err(cannot_run)?;
+        let output = child
+            .stdout
+            .take()
+            .map_or(Ok(Vec::new()), |stdout| read_capped(name, stdout, 0));
         if output.is_err() {
             child.kill().map_err(cannot_run)?;
         }
         let (status, output) = (child.wait().map_err(cannot_run)?, output?);
         if status.success() {
-            return yaml::decode(name, output);
+            return yaml::decode(name, &output);
         }
         let mut said = Vec::new();
         complaints
@@ -97,22 +118,40 @@ impl Tool {
             .map_err(cannot_run)?;
         let said = String::from_utf8_lossy(&said);
         let error = Diagnostic::new(format!("`{name}` failed ({status}): {}", said.trim()));
-        Err(error.help(format!("mend what it reports; running `{name}` in the app's folder shows the same")))
+        Err(error.help(format!(
+            "mend what it reports; running `{name}` in the app's folder shows the same"
+        )))
     }
 }
 
 /// The first `file.yaml:12` in a tool's message.
 pub fn cited_place(message: &str) -> Option<Location> {
-    if let Some((template, rest)) =
-        message.split_once("YAML parse error on ").and_then(|(_, rest)| rest.split_once(':'))
+    if let Some((template, rest)) = message
+        .split_once("YAML parse error on ")
+        .and_then(|(_, rest)| rest.split_once(':'))
     {
-        let line = rest.split_once("line ").and_then(|(_, rest)| rest.split(':').next()?.parse().ok());
-        return Some(Location::line(format!("{template} (as rendered)"), line.unwrap_or(1), 1));
+        let line = rest
+            .split_once("line ")
+            .and_then(|(_, rest)| rest.split(':').next()?.parse().ok());
+        return Some(Location::line(
+            format!("{template} (as rendered)"),
+            line.unwrap_or(1),
+            1,
+        ));
     }
     message.split([' ', '(', ')', '\n']).find_map(|word| {
         let mut parts = word.split(':');
-        let file = parts.next().filter(|file| file.contains('/') && file.contains('.'))?;
+        let file = parts
+            .next()
+            .filter(|file| file.contains('/') && file.contains('.'))?;
         let line = parts.next()?.parse().ok()?;
-        Some(Location::line(file, line, parts.next().and_then(|column| column.parse().ok()).unwrap_or(1)))
+        Some(Location::line(
+            file,
+            line,
+            parts
+                .next()
+                .and_then(|column| column.parse().ok())
+                .unwrap_or(1),
+        ))
     })
 }

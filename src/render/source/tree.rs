@@ -15,21 +15,40 @@ pub struct Tree {
 
 impl Tree {
     pub fn open(given: &Path, source_path: &str) -> Result<Self> {
-        let dir = given.canonicalize().map_err(|error| unreadable(given, &error))?;
+        let dir = given
+            .canonicalize()
+            .map_err(|error| unreadable(given, &error))?;
         let source_path = clean(Path::new(source_path));
-        let shown = if given == Path::new(".") { source_path.clone() } else { given.to_owned() };
-        Ok(Self { root: root_of(&dir, &source_path), dir, shown })
+        let shown = if given == Path::new(".") {
+            source_path.clone()
+        } else {
+            given.to_owned()
+        };
+        Ok(Self {
+            root: root_of(&dir, &source_path),
+            dir,
+            shown,
+        })
     }
 
     pub fn show(&self, path: &Path) -> String {
-        let relative = path.strip_prefix(&self.dir).map(|inside| self.shown.join(inside));
-        relative.as_deref().or(path.strip_prefix(&self.root)).unwrap_or(path).display().to_string()
+        let relative = path
+            .strip_prefix(&self.dir)
+            .map(|inside| self.shown.join(inside));
+        relative
+            .as_deref()
+            .or(path.strip_prefix(&self.root))
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 
     /// In file-name order.
     pub fn entries(&self, folder: &Path) -> Result<Vec<PathBuf>> {
-        let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut paths: Vec<_> = listed.map_err(|error| unreadable(Path::new(&self.show(folder)), &error))?;
+        let listed = fs::read_dir(folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut paths: Vec<_> =
+            listed.map_err(|error| unreadable(Path::new(&self.show(folder)), &error))?;
         paths.sort();
         Ok(paths)
     }
@@ -49,7 +68,11 @@ impl Tree {
 
     /// A path from the app's folder or, with a leading `/`, from the root. `None` if it leaves the repository.
     pub fn resolve(&self, written: &str) -> Option<PathBuf> {
-        let base = if written.starts_with('/') { &self.root } else { &self.dir };
+        let base = if written.starts_with('/') {
+            &self.root
+        } else {
+            &self.dir
+        };
         Some(clean(&base.join(written.trim_start_matches('/')))).filter(|path| self.contains(path))
     }
 
@@ -64,38 +87,58 @@ impl Tree {
         if !path.is_symlink() || self.contains(path) {
             return Ok(());
         }
-        let error = Diagnostic::new("this link leaves the repository").at(Location::file(self.show(path)));
+        let error =
+            Diagnostic::new("this link leaves the repository").at(Location::file(self.show(path)));
         Err(error.help("point it at a file in the repository, or remove it"))
     }
 
     /// Helm and Kustomize follow links by themselves.
     pub fn check_links(&self) -> Result<()> {
-        self.walk(&self.dir, true)?.iter().try_for_each(|path| self.check_link(path))
+        self.walk(&self.dir, true)?
+            .iter()
+            .try_for_each(|path| self.check_link(path))
     }
 }
 
 /// Argo CD does not say where the root is.
 fn root_of(dir: &Path, source_path: &Path) -> PathBuf {
-    let plugin_copy =
-        || dir.ancestors().find(|folder| folder.parent().is_some_and(|parent| parent.ends_with("_cmp_server")));
-    let is_told = std::env::var_os("ARGOCD_APP_SOURCE_PATH").is_some() || !source_path.as_os_str().is_empty();
-    let by_source_path =
-        || dir.ancestors().nth(source_path.components().count()).filter(|_| is_told && dir.ends_with(source_path));
+    let plugin_copy = || {
+        dir.ancestors().find(|folder| {
+            folder
+                .parent()
+                .is_some_and(|parent| parent.ends_with("_cmp_server"))
+        })
+    };
+    let is_told =
+        std::env::var_os("ARGOCD_APP_SOURCE_PATH").is_some() || !source_path.as_os_str().is_empty();
+    let by_source_path = || {
+        dir.ancestors()
+            .nth(source_path.components().count())
+            .filter(|_| is_told && dir.ends_with(source_path))
+    };
     let checkout = || dir.ancestors().find(|folder| folder.join(".git").exists());
-    let working = std::env::current_dir().ok().filter(|working| dir.starts_with(working) && working.parent().is_some());
-    plugin_copy().or_else(by_source_path).or_else(checkout).or(working.as_deref()).unwrap_or(dir).to_owned()
+    let working = std::env::current_dir()
+        .ok()
+        .filter(|working| dir.starts_with(working) && working.parent().is_some());
+    plugin_copy()
+        .or_else(by_source_path)
+        .or_else(checkout)
+        .or(working.as_deref())
+        .unwrap_or(dir)
+        .to_owned()
 }
 
 /// Without `.` and `..`, by spelling alone.
 fn clean(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut cleaned, component| {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(cleaned.pop()),
-            other => cleaned.push(other),
-        }
-        cleaned
-    })
+    path.components()
+        .fold(PathBuf::new(), |mut cleaned, component| {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(cleaned.pop()),
+                other => cleaned.push(other),
+            }
+            cleaned
+        })
 }
 
 /// Puts files back when dropped: tools edit in place, and this may be someone's own checkout.
@@ -103,7 +146,13 @@ pub struct Undo(Vec<(PathBuf, Option<Vec<u8>>)>);
 
 impl Undo {
     pub fn of(paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self(paths.into_iter().filter(|path| !path.is_dir()).map(|path| (path.clone(), fs::read(path).ok())).collect())
+        Self(
+            paths
+                .into_iter()
+                .filter(|path| !path.is_dir())
+                .map(|path| (path.clone(), fs::read(path).ok()))
+                .collect(),
+        )
     }
 }
 

@@ -14,7 +14,8 @@ const MAX_LOOPS: usize = 6;
 
 static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib().with_optional_support(true);
-    env.add_extension(cel::extensions::strings).expect("the string functions are added once");
+    env.add_extension(cel::extensions::strings)
+        .expect("the string functions are added once");
     Arc::new(env)
 });
 
@@ -76,10 +77,15 @@ pub enum Undecided {
 impl Predicate {
     pub fn compile(source: &str) -> Result<Self, String> {
         check_size(source)?;
-        let compiled =
-            panic::catch_unwind(AssertUnwindSafe(|| ENV.compile(source))).map_err(|_| "it cannot be parsed")?;
+        let compiled = panic::catch_unwind(AssertUnwindSafe(|| ENV.compile(source)))
+            .map_err(|_| "it cannot be parsed")?;
         let predicate = Self(compiled.map_err(|errors| {
-            errors.to_string().lines().next().unwrap_or_default().replace("ERROR: <input>:", "at ")
+            errors
+                .to_string()
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .replace("ERROR: <input>:", "at ")
         })?);
         predicate.check_names(source)?;
         match predicate.evaluate(&json!({})) {
@@ -105,13 +111,22 @@ impl Predicate {
         ];
         let references = self.0.references();
         let squeezed: String = source.split_whitespace().collect();
-        let is_bound =
-            |name: &str| KNOWN.contains(&name) || name.starts_with('@') || squeezed.contains(&format!("({name},"));
-        if let Some(name) = references.variables().into_iter().filter(|name| !is_bound(name)).min() {
+        let is_bound = |name: &str| {
+            KNOWN.contains(&name)
+                || name.starts_with('@')
+                || squeezed.contains(&format!("({name},"))
+        };
+        if let Some(name) = references
+            .variables()
+            .into_iter()
+            .filter(|name| !is_bound(name))
+            .min()
+        {
             return Err(format!("`{name}` is not defined; the object is `self`"));
         }
         let is_unknown = |name: &&str| {
-            name.starts_with(char::is_alphabetic) && !FUNCTIONS.contains(&name.rsplit('.').next().unwrap_or(name))
+            name.starts_with(char::is_alphabetic)
+                && !FUNCTIONS.contains(&name.rsplit('.').next().unwrap_or(name))
         };
         match references.functions().into_iter().filter(is_unknown).min() {
             Some(name) => Err(format!("there is no function `{name}`")),
@@ -122,8 +137,12 @@ impl Predicate {
     fn evaluate(&self, object: &Value) -> Result<cel::Value, ExecutionError> {
         let mut context = Context::with_env(Arc::clone(&ENV));
         context.add_variable_from_value("self", to_cel(object));
-        panic::catch_unwind(AssertUnwindSafe(|| self.0.execute(&context)))
-            .unwrap_or_else(|_| Err(ExecutionError::function_error("evaluation", "it overflowed")))
+        panic::catch_unwind(AssertUnwindSafe(|| self.0.execute(&context))).unwrap_or_else(|_| {
+            Err(ExecutionError::function_error(
+                "evaluation",
+                "it overflowed",
+            ))
+        })
     }
 
     pub fn test(&self, object: &Value) -> Result<bool, Undecided> {
@@ -134,8 +153,12 @@ impl Predicate {
             Err(ExecutionError::NoSuchKey(_)) if object["kind"] == "Secret" => {
                 Err(Undecided::MissingField("a field that it reads".into()))
             }
-            Err(_) if object["kind"] == "Secret" => Err(Undecided::Error("it cannot be evaluated".into())),
-            Err(ExecutionError::NoSuchKey(field)) => Err(Undecided::MissingField(format!("the field `{field}`"))),
+            Err(_) if object["kind"] == "Secret" => {
+                Err(Undecided::Error("it cannot be evaluated".into()))
+            }
+            Err(ExecutionError::NoSuchKey(field)) => {
+                Err(Undecided::MissingField(format!("the field `{field}`")))
+            }
             Err(ExecutionError::IndexOutOfBounds(_)) => {
                 Err(Undecided::MissingField("a list item that it reads".into()))
             }
@@ -157,7 +180,10 @@ fn check_size(source: &str) -> Result<(), String> {
         .iter()
         .map(|name| source.matches(name).count())
         .sum();
-    if source.len() > MAX_CHARS || depths.max().unwrap_or_default() > MAX_NESTING || loops > MAX_LOOPS {
+    if source.len() > MAX_CHARS
+        || depths.max().unwrap_or_default() > MAX_NESTING
+        || loops > MAX_LOOPS
+    {
         return Err(format!(
             "the limits are {MAX_CHARS} characters, {MAX_NESTING} levels of brackets and {MAX_LOOPS} loops"
         ));
@@ -170,14 +196,18 @@ fn to_cel(value: &Value) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,
         Value::Bool(value) => (*value).into(),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), cel::Value::Int)
-        }
+        Value::Number(number) => number.as_i64().map_or_else(
+            || number.as_f64().unwrap_or_default().into(),
+            cel::Value::Int,
+        ),
         Value::String(text) => text.clone().into(),
         Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
         Value::Object(map) => {
             let present = map.iter().filter(|(_, value)| !value.is_null());
-            present.map(|(key, value)| (key.clone(), to_cel(value))).collect::<HashMap<_, _>>().into()
+            present
+                .map(|(key, value)| (key.clone(), to_cel(value)))
+                .collect::<HashMap<_, _>>()
+                .into()
         }
     }
 }
@@ -187,8 +217,11 @@ mod tests {
     use super::*;
 
     fn test(source: &str) -> Result<bool, Undecided> {
-        let status = json!({"phase": "Up", "ready": 3, "conditions": [{"type": "Ready", "status": "True"}]});
-        Predicate::compile(source).unwrap_or_else(|error| panic!("{source}: {error}")).test(&json!({"status": status}))
+        let status =
+            json!({"phase": "Up", "ready": 3, "conditions": [{"type": "Ready", "status": "True"}]});
+        Predicate::compile(source)
+            .unwrap_or_else(|error| panic!("{source}: {error}"))
+            .test(&json!({"status": status}))
     }
 
     #[test]
@@ -209,14 +242,27 @@ mod tests {
 
     #[test]
     fn a_missing_field_is_named() {
-        assert_eq!(test("self.status.url != ''"), Err(Undecided::MissingField("the field `url`".into())));
-        assert!(matches!(test("self.status.conditions[4].type == 'A'"), Err(Undecided::MissingField(_))));
+        assert_eq!(
+            test("self.status.url != ''"),
+            Err(Undecided::MissingField("the field `url`".into()))
+        );
+        assert!(matches!(
+            test("self.status.conditions[4].type == 'A'"),
+            Err(Undecided::MissingField(_))
+        ));
     }
 
     #[test]
     fn mistakes_are_refused_when_compiled() {
         let deep = format!("{}true{}", "(".repeat(500), ")".repeat(500));
-        for source in ["self.a ==", "status.phase == 'Up'", "self.a.startswith('b')", "1 + 1", "", &deep] {
+        for source in [
+            "self.a ==",
+            "status.phase == 'Up'",
+            "self.a.startswith('b')",
+            "1 + 1",
+            "",
+            &deep,
+        ] {
             assert!(Predicate::compile(source).is_err(), "{source}");
         }
     }
@@ -226,7 +272,14 @@ mod tests {
         let secret = json!({"kind": "Secret", "data": {"key": "hunter2"}});
         for source in ["int(self.data.key) > 1", "self.data[self.data.key] == ''"] {
             assert!(
-                !format!("{:?}", Predicate::compile(source).unwrap().test(&secret).unwrap_err()).contains("hunter2")
+                !format!(
+                    "{:?}",
+                    Predicate::compile(source)
+                        .unwrap()
+                        .test(&secret)
+                        .unwrap_err()
+                )
+                .contains("hunter2")
             );
         }
     }

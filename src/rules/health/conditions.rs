@@ -37,14 +37,20 @@ impl<'a> Condition<'a> {
     /// It describes an earlier generation of `object`.
     pub fn is_stale(&self, object: &Value) -> bool {
         let generation = json::number(object, &["metadata", "generation"]);
-        self.observed_generation.zip(generation).is_some_and(|(observed, generation)| observed < generation)
+        self.observed_generation
+            .zip(generation)
+            .is_some_and(|(observed, generation)| observed < generation)
     }
 }
 
 impl fmt::Display for Condition<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.kind)?;
-        for (before, text, after) in [("=", self.status, ""), (" (", self.reason, ")"), (": ", self.message, "")] {
+        for (before, text, after) in [
+            ("=", self.status, ""),
+            (" (", self.reason, ")"),
+            (": ", self.message, ""),
+        ] {
             if !text.is_empty() {
                 write!(f, "{before}{text}{after}")?;
             }
@@ -54,10 +60,14 @@ impl fmt::Display for Condition<'_> {
 }
 
 pub fn conditions(object: &Value) -> impl Iterator<Item = Condition<'_>> {
-    json::items(object, &["status", "conditions"]).iter().map(Condition::read)
+    json::items(object, &["status", "conditions"])
+        .iter()
+        .map(Condition::read)
 }
 
 /// Some controllers append rather than replace, so the last of a type is the present one.
 pub fn condition<'a>(object: &'a Value, kind: &str) -> Option<Condition<'a>> {
-    conditions(object).filter(|condition| condition.kind.eq_ignore_ascii_case(kind)).last()
+    conditions(object)
+        .filter(|condition| condition.kind.eq_ignore_ascii_case(kind))
+        .last()
 }

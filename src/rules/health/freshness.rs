@@ -9,7 +9,14 @@ use super::conditions::{condition, conditions};
 use crate::util::json;
 
 /// Conditions that carry the verdict. Others, such as a deprecation notice, may rightly lag for ever.
-const DECISIVE: [&str; 6] = ["Ready", "Available", "Healthy", "Synced", "Reconciled", "Succeeded"];
+const DECISIVE: [&str; 6] = [
+    "Ready",
+    "Available",
+    "Healthy",
+    "Synced",
+    "Reconciled",
+    "Succeeded",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Freshness {
@@ -25,8 +32,14 @@ pub enum Freshness {
 impl fmt::Display for Freshness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Stale { observed, generation } => {
-                write!(f, "its status describes generation {observed}, not yet generation {generation}")
+            Self::Stale {
+                observed,
+                generation,
+            } => {
+                write!(
+                    f,
+                    "its status describes generation {observed}, not yet generation {generation}"
+                )
             }
             Self::Fresh | Self::Unstated => Ok(()),
         }
@@ -34,8 +47,14 @@ impl fmt::Display for Freshness {
 }
 
 pub fn freshness(object: &Value) -> Freshness {
-    match (json::number(object, &["metadata", "generation"]), observed_generation(object)) {
-        (Some(generation), Some(observed)) if observed < generation => Freshness::Stale { observed, generation },
+    match (
+        json::number(object, &["metadata", "generation"]),
+        observed_generation(object),
+    ) {
+        (Some(generation), Some(observed)) if observed < generation => Freshness::Stale {
+            observed,
+            generation,
+        },
         (Some(_), Some(_)) => Freshness::Fresh,
         _ => Freshness::Unstated,
     }
@@ -44,13 +63,30 @@ pub fn freshness(object: &Value) -> Freshness {
 fn observed_generation(object: &Value) -> Option<i64> {
     let in_status = json::number(object, &["status", "observedGeneration"]);
     let in_conditions = || {
-        let decisive = DECISIVE.iter().filter_map(|kind| condition(object, kind)?.observed_generation).min();
-        decisive.or_else(|| conditions(object).filter_map(|condition| condition.observed_generation).max())
+        let decisive = DECISIVE
+            .iter()
+            .filter_map(|kind| condition(object, kind)?.observed_generation)
+            .min();
+        decisive.or_else(|| {
+            conditions(object)
+                .filter_map(|condition| condition.observed_generation)
+                .max()
+        })
     };
     // External Secrets writes `<generation>-<hash>`.
-    let in_synced_version = || json::text(object, &["status", "syncedResourceVersion"]).split_once('-')?.0.parse().ok();
+    let in_synced_version = || {
+        json::text(object, &["status", "syncedResourceVersion"])
+            .split_once('-')?
+            .0
+            .parse()
+            .ok()
+    };
     // Some controllers leave a zero in `status` and state the generation on each condition.
-    in_status.filter(|observed| *observed > 0).or_else(in_conditions).or(in_status).or_else(in_synced_version)
+    in_status
+        .filter(|observed| *observed > 0)
+        .or_else(in_conditions)
+        .or(in_status)
+        .or_else(in_synced_version)
 }
 
 /// Whether a status that states no generation may be left from an earlier spec.
@@ -59,17 +95,24 @@ pub fn may_predate_spec(object: &Value) -> bool {
     let status_writes = entries.filter(|entry| entry["fieldsV1"]["f:status"].is_object());
     json::number(object, &["metadata", "generation"]) > Some(1)
         && freshness(object) == Freshness::Unstated
-        && status_writes.filter_map(|entry| json::time(entry, &["time"])).max() <= last_spec_write(object)
+        && status_writes
+            .filter_map(|entry| json::time(entry, &["time"]))
+            .max()
+            <= last_spec_write(object)
 }
 
 /// When someone last wrote the object's desired state, to the second.
 pub fn last_spec_write(object: &Value) -> Option<Timestamp> {
     let writes_spec = |entry: &&Value| {
         let fields = entry["fieldsV1"].as_object();
-        let is_desired_state = |field: &String| !matches!(field.as_str(), "f:status" | "f:metadata");
-        entry["subresource"] != "status" && fields.is_some_and(|fields| fields.keys().any(is_desired_state))
+        let is_desired_state =
+            |field: &String| !matches!(field.as_str(), "f:status" | "f:metadata");
+        entry["subresource"] != "status"
+            && fields.is_some_and(|fields| fields.keys().any(is_desired_state))
     };
-    let entries = json::items(object, &["metadata", "managedFields"]).iter().filter(writes_spec);
+    let entries = json::items(object, &["metadata", "managedFields"])
+        .iter()
+        .filter(writes_spec);
     entries
         .filter_map(|entry| json::time(entry, &["time"]))
         .max()

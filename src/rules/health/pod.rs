@@ -1,4 +1,6 @@
 //! Argo CD's verdict on a Pod, and the reason behind a pod that does not start.
+//!
+//! <https://github.com/argoproj/argo-cd/blob/v3.4.3/gitops-engine/pkg/health/health_pod.go>
 
 use serde_json::Value;
 
@@ -12,38 +14,59 @@ fn containers(pod: &Value) -> &[Value] {
 }
 
 fn all_containers(pod: &Value) -> impl Iterator<Item = &Value> {
-    json::items(pod, &["status", "initContainerStatuses"]).iter().chain(containers(pod))
+    json::items(pod, &["status", "initContainerStatuses"])
+        .iter()
+        .chain(containers(pod))
 }
 
 fn stuck(container: &Value) -> Option<String> {
     let reason = text(container, &["state", "waiting", "reason"]);
-    let is_fault = reason.starts_with("Err") || reason.ends_with("Error") || reason.ends_with("BackOff");
-    (is_fault || reason == "InvalidImageName")
-        .then(|| format!("{reason}: {}", text(container, &["state", "waiting", "message"])))
+    let is_fault =
+        reason.starts_with("Err") || reason.ends_with("Error") || reason.ends_with("BackOff");
+    (is_fault || reason == "InvalidImageName").then(|| {
+        format!(
+            "{reason}: {}",
+            text(container, &["state", "waiting", "message"])
+        )
+    })
 }
 
 fn crash(container: &Value, state: &str) -> Option<String> {
     let ended = &container[state]["terminated"];
     let code = json::number(ended, &["exitCode"]).filter(|code| *code != 0)?;
     let reason = format!("{} {}", text(ended, &["reason"]), text(ended, &["message"]));
-    Some(format!("container {} exited with code {code} ({})", text(container, &["name"]), reason.trim()))
+    Some(format!(
+        "container {} exited with code {code} ({})",
+        text(container, &["name"]),
+        reason.trim()
+    ))
 }
 
 pub fn judge(pod: &Value) -> Health {
     let policy = text(pod, &["spec", "restartPolicy"]);
     let phase = text(pod, &["status", "phase"]);
     let message = match text(pod, &["status", "message"]) {
-        "" => {
-            problem(pod).unwrap_or_else(|| format!("its phase is {}", if phase.is_empty() { "not set" } else { phase }))
-        }
+        "" => problem(pod).unwrap_or_else(|| {
+            format!(
+                "its phase is {}",
+                if phase.is_empty() { "not set" } else { phase }
+            )
+        }),
         message => message.to_owned(),
     };
-    let is_stuck = containers(pod).iter().filter_map(stuck).any(|reason| !reason.starts_with("InvalidImageName"));
-    let has_restarted = containers(pod).iter().any(|container| container["lastState"]["terminated"].is_object());
+    let is_stuck = containers(pod)
+        .iter()
+        .filter_map(stuck)
+        .any(|reason| !reason.starts_with("InvalidImageName"));
+    let has_restarted = containers(pod)
+        .iter()
+        .any(|container| container["lastState"]["terminated"].is_object());
     match (phase, policy) {
         (_, "Always") if is_stuck => Health::new(Degraded, message),
         ("Succeeded", _) => Health::new(Healthy, message),
-        ("Failed", _) if pod["metadata"]["ownerReferences"].is_null() => Health::new(Degraded, message).finally(),
+        ("Failed", _) if pod["metadata"]["ownerReferences"].is_null() => {
+            Health::new(Degraded, message).finally()
+        }
         ("Failed", _) => Health::new(Degraded, message),
         ("Running", "Always") if condition(pod, "Ready").is_some_and(|ready| ready.is_true()) => {
             Health::new(Healthy, "")
@@ -58,15 +81,22 @@ pub fn judge(pod: &Value) -> Health {
 /// Why a pod cannot be placed, pulled or kept running.
 pub fn problem(pod: &Value) -> Option<String> {
     let unplaced = condition(pod, "PodScheduled").filter(|scheduled| scheduled.status == "False");
-    unplaced.map(|scheduled| format!("{}: {}", scheduled.reason, scheduled.message)).or_else(|| {
-        all_containers(pod).filter(|container| container["ready"] != true).find_map(|container| {
-            match (stuck(container), crash(container, "state").or_else(|| crash(container, "lastState"))) {
-                // The back-off's own text holds a delay that changes with every attempt.
-                (Some(stuck), Some(crash)) if stuck.starts_with("CrashLoop") => {
-                    Some(format!("CrashLoopBackOff: {crash}"))
-                }
-                (stuck, crash) => stuck.or(crash),
-            }
+    unplaced
+        .map(|scheduled| format!("{}: {}", scheduled.reason, scheduled.message))
+        .or_else(|| {
+            all_containers(pod)
+                .filter(|container| container["ready"] != true)
+                .find_map(|container| {
+                    match (
+                        stuck(container),
+                        crash(container, "state").or_else(|| crash(container, "lastState")),
+                    ) {
+                        // The back-off's own text holds a delay that changes with every attempt.
+                        (Some(stuck), Some(crash)) if stuck.starts_with("CrashLoop") => {
+                            Some(format!("CrashLoopBackOff: {crash}"))
+                        }
+                        (stuck, crash) => stuck.or(crash),
+                    }
+                })
         })
-    })
 }

@@ -1,30 +1,54 @@
 //! Our Rust rules: the kinds that Argo CD checks in Go, and three that it should.
+//!
+//! <https://github.com/argoproj/argo-cd/tree/v3.4.3/gitops-engine/pkg/health>
 
 use serde_json::Value;
 
 use super::Status::{Degraded, Healthy, Progressing, Unknown};
 use super::conditions::{condition, conditions};
 use super::{Health, pod, workloads};
-use crate::spec::kinds::{ARGO, OLM};
+use crate::spec::kinds::ARGO;
+use crate::spec::kinds::{
+    CRD, CSV, DAEMON_SET, DEPLOYMENT, GroupKind, INSTALL_PLAN, JOB, PERSISTENT_VOLUME_CLAIM, POD,
+    REPLICA_SET, SERVICE, STATEFUL_SET,
+};
 use crate::util::json::{self, text};
 
 pub fn judge(object: &Value) -> Option<Health> {
-    Some(match json::group_and_kind(object) {
-        ("apps", "Deployment") => workloads::deployment(object),
-        ("apps", "ReplicaSet") => workloads::replica_set(object),
-        ("apps", "StatefulSet") => workloads::stateful_set(object),
-        ("apps", "DaemonSet") => workloads::daemon_set(object),
-        ("batch", "Job") => workloads::job(object),
-        ("", "Pod") => pod::judge(object),
-        ("", "Service") if object["spec"]["type"] != "LoadBalancer" => Health::new(Healthy, ""),
-        ("", "Service") | ("networking.k8s.io" | "extensions", "Ingress") => load_balancer(object),
-        ("", "PersistentVolumeClaim") => by_phase(object, "Bound", &["Pending"], &["Lost"]),
-        ("autoscaling", "HorizontalPodAutoscaler") => autoscaler(object),
-        ("apiregistration.k8s.io", "APIService") => api_service(object),
-        ("apiextensions.k8s.io", "CustomResourceDefinition") => definition(object),
-        (ARGO, "Workflow") => by_phase(object, "Succeeded", &["", "Pending", "Running"], &["Failed", "Error"]),
-        (OLM, "InstallPlan") => install_plan(object),
-        (OLM, "ClusterServiceVersion") => service_version(object),
+    Some(match GroupKind::of(object) {
+        DEPLOYMENT => workloads::deployment(object),
+        REPLICA_SET => workloads::replica_set(object),
+        STATEFUL_SET => workloads::stateful_set(object),
+        DAEMON_SET => workloads::daemon_set(object),
+        JOB => workloads::job(object),
+        POD => pod::judge(object),
+        SERVICE if object["spec"]["type"] != "LoadBalancer" => Health::new(Healthy, ""),
+        SERVICE
+        | GroupKind {
+            group: "networking.k8s.io" | "extensions",
+            kind: "Ingress",
+        } => load_balancer(object),
+        PERSISTENT_VOLUME_CLAIM => by_phase(object, "Bound", &["Pending"], &["Lost"]),
+        GroupKind {
+            group: "autoscaling",
+            kind: "HorizontalPodAutoscaler",
+        } => autoscaler(object),
+        GroupKind {
+            group: "apiregistration.k8s.io",
+            kind: "APIService",
+        } => api_service(object),
+        CRD => definition(object),
+        GroupKind {
+            group: ARGO,
+            kind: "Workflow",
+        } => by_phase(
+            object,
+            "Succeeded",
+            &["", "Pending", "Running"],
+            &["Failed", "Error"],
+        ),
+        INSTALL_PLAN => install_plan(object),
+        CSV => service_version(object),
         _ => return None,
     })
 }
@@ -39,7 +63,11 @@ fn load_balancer(object: &Value) -> Health {
 fn phase_message(object: &Value) -> String {
     let parts = ["phase", "reason", "message"].map(|field| text(object, &["status", field]));
     let said: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    if said.is_empty() { "it has no phase yet".into() } else { said.join(": ") }
+    if said.is_empty() {
+        "it has no phase yet".into()
+    } else {
+        said.join(": ")
+    }
 }
 
 /// For kinds whose failed phases are final.
@@ -76,7 +104,14 @@ fn autoscaler(object: &Value) -> Health {
 
 fn api_service(object: &Value) -> Health {
     match condition(object, "Available") {
-        Some(available) => Health::new(if available.is_true() { Healthy } else { Progressing }, available.to_string()),
+        Some(available) => Health::new(
+            if available.is_true() {
+                Healthy
+            } else {
+                Progressing
+            },
+            available.to_string(),
+        ),
         None => Health::new(Progressing, "it has no Available condition yet"),
     }
 }
@@ -90,7 +125,12 @@ fn definition(object: &Value) -> Health {
 }
 
 fn install_plan(object: &Value) -> Health {
-    let mut health = by_phase(object, "Complete", &["", "Planning", "RequiresApproval", "Installing"], &["Failed"]);
+    let mut health = by_phase(
+        object,
+        "Complete",
+        &["", "Planning", "RequiresApproval", "Installing"],
+        &["Failed"],
+    );
     let cause = condition(object, "Installed")
         .filter(|installed| !installed.is_true() && !health.message.contains(installed.message));
     if let Some(cause) = cause {
@@ -101,17 +141,30 @@ fn install_plan(object: &Value) -> Health {
 
 fn service_version(object: &Value) -> Health {
     let message = phase_message(object);
-    match (text(object, &["status", "phase"]), text(object, &["status", "reason"])) {
+    match (
+        text(object, &["status", "phase"]),
+        text(object, &["status", "reason"]),
+    ) {
         ("Succeeded", _) => Health::new(Healthy, message),
         ("Failed", "InstallComponentFailedNoRetry") => Health::new(Degraded, message).finally(),
         ("Failed", _) => Health::new(Degraded, message),
         _ => {
             let requirements = json::items(object, &["status", "requirementStatus"]).iter();
-            let lacking = requirements.filter(|requirement| requirement["status"] != "Present").take(3);
+            let lacking = requirements
+                .filter(|requirement| requirement["status"] != "Present")
+                .take(3);
             let lacking = lacking.map(|one| {
-                format!("; {} {} is {}", text(one, &["kind"]), text(one, &["name"]), text(one, &["status"]))
+                format!(
+                    "; {} {} is {}",
+                    text(one, &["kind"]),
+                    text(one, &["name"]),
+                    text(one, &["status"])
+                )
             });
-            Health::new(Progressing, std::iter::once(message).chain(lacking).collect::<String>())
+            Health::new(
+                Progressing,
+                std::iter::once(message).chain(lacking).collect::<String>(),
+            )
         }
     }
 }

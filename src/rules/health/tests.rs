@@ -6,18 +6,27 @@ use crate::spec::Script;
 use crate::testing::{at, yaml};
 
 fn widget(rest: &str) -> Value {
-    yaml(&format!("{{apiVersion: example.com/v1, kind: Widget, {rest}}}"))
+    yaml(&format!(
+        "{{apiVersion: example.com/v1, kind: Widget, {rest}}}"
+    ))
 }
 
 fn user_checks(entries: &[(&str, &str)]) -> Checks {
-    let data: BTreeMap<_, _> =
-        entries.iter().map(|(key, value)| (format!("resource.customizations{key}"), (*value).to_owned())).collect();
-    Checks::new(Scripts { user: Scripts::user_scripts(&data).unwrap(), ..Scripts::default() })
+    let data: BTreeMap<_, _> = entries
+        .iter()
+        .map(|(key, value)| (format!("resource.customizations{key}"), (*value).to_owned()))
+        .collect();
+    Checks::new(Scripts {
+        user: Scripts::user_scripts(&data).unwrap(),
+        ..Scripts::default()
+    })
 }
 
 fn run(script: &str, open_libs: &str) -> Health {
-    let mut checks =
-        user_checks(&[(".health.example.com_Widget", script), (".useOpenLibs.example.com_Widget", open_libs)]);
+    let mut checks = user_checks(&[
+        (".health.example.com_Widget", script),
+        (".useOpenLibs.example.com_Widget", open_libs),
+    ]);
     checks.judge(&widget("spec: {list: [1, null, 3], none: null}"), at(0))
 }
 
@@ -26,13 +35,31 @@ fn the_generic_rule_needs_one_signal_for_and_none_against() {
     for (status, expected) in [
         ("{}", Progressing),
         ("{conditions: [{type: Ready, status: 'True'}]}", Healthy),
-        ("{conditions: [{type: Ready, status: 'False'}]}", Progressing),
-        ("{conditions: [{type: Synced, status: 'True'}]}", Progressing),
-        ("{conditions: [{type: Ready, status: 'True'}, {type: Synced, status: 'False'}]}", Progressing),
-        ("{conditions: [{type: Ready, status: 'True'}, {type: Degraded, status: 'True'}]}", Degraded),
-        ("{conditions: [{type: Ready, status: 'True'}, {type: Degraded, status: 'False'}]}", Healthy),
+        (
+            "{conditions: [{type: Ready, status: 'False'}]}",
+            Progressing,
+        ),
+        (
+            "{conditions: [{type: Synced, status: 'True'}]}",
+            Progressing,
+        ),
+        (
+            "{conditions: [{type: Ready, status: 'True'}, {type: Synced, status: 'False'}]}",
+            Progressing,
+        ),
+        (
+            "{conditions: [{type: Ready, status: 'True'}, {type: Degraded, status: 'True'}]}",
+            Degraded,
+        ),
+        (
+            "{conditions: [{type: Ready, status: 'True'}, {type: Degraded, status: 'False'}]}",
+            Healthy,
+        ),
         ("{phase: Running}", Healthy),
-        ("{phase: Running, replicas: 3, readyReplicas: 1}", Progressing),
+        (
+            "{phase: Running, replicas: 3, readyReplicas: 1}",
+            Progressing,
+        ),
         ("{phase: Ready, health: red}", Progressing),
         ("{phase: Failed}", Degraded),
         ("{ready: true}", Healthy),
@@ -40,21 +67,42 @@ fn the_generic_rule_needs_one_signal_for_and_none_against() {
             "{phase: Installed, conditions: [{type: Installed, status: 'True'}, {type: ErrorFree, status: 'True'}]}",
             Healthy,
         ),
-        ("{ready: true, conditions: [{type: NoErrors, status: 'True'}]}", Healthy),
-        ("{ready: true, conditions: [{type: NodeInstallerDegraded, status: 'True'}]}", Degraded),
+        (
+            "{ready: true, conditions: [{type: NoErrors, status: 'True'}]}",
+            Healthy,
+        ),
+        (
+            "{ready: true, conditions: [{type: NodeInstallerDegraded, status: 'True'}]}",
+            Degraded,
+        ),
         (
             "{ready: true, conditions: [{type: NoSyncErrors, status: 'True'}, {type: NotDegraded, status: 'True'}]}",
             Healthy,
         ),
-        ("{ready: true, conditions: [{type: FailedNoRetry, status: 'True'}]}", Degraded),
-        ("{ready: true, conditions: [{type: NotFoundError, status: 'True'}]}", Degraded),
+        (
+            "{ready: true, conditions: [{type: FailedNoRetry, status: 'True'}]}",
+            Degraded,
+        ),
+        (
+            "{ready: true, conditions: [{type: NotFoundError, status: 'True'}]}",
+            Degraded,
+        ),
         ("{ready: true, phase: INSTALL_FAILED}", Degraded),
         ("{ready: true, phase: Deploy Failed}", Degraded),
         ("{ready: true, phase: Not Ready}", Progressing),
         ("{ready: true, phase: All done and 0 jobs failed}", Healthy),
-        ("{replicas: 3, readyReplicas: 3}, spec: {replicas: 5}", Progressing),
+        (
+            "{replicas: 3, readyReplicas: 3}, spec: {replicas: 5}",
+            Progressing,
+        ),
     ] {
-        assert_eq!(Checks::default().judge(&widget(&format!("status: {status}")), at(0)).status, expected, "{status}");
+        assert_eq!(
+            Checks::default()
+                .judge(&widget(&format!("status: {status}")), at(0))
+                .status,
+            expected,
+            "{status}"
+        );
     }
 }
 
@@ -65,41 +113,84 @@ fn in_a_gate_a_stale_status_counts_neither_way() {
         ("{observedGeneration: '1', phase: Failed}", Progressing),
         ("{observedGeneration: '2', phase: Ready}", Healthy),
         ("{observedGeneration: 7f9c, phase: Ready}", Healthy),
-        ("{conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}", Progressing),
+        (
+            "{conditions: [{type: Ready, status: 'True', observedGeneration: 1}]}",
+            Progressing,
+        ),
         (
             "{conditions: [{type: Ready, status: 'True', observedGeneration: 2}, {type: Note, observedGeneration: 1}]}",
             Healthy,
         ),
-        ("{syncedResourceVersion: 1-abc, conditions: [{type: Ready, status: 'True'}]}", Progressing),
+        (
+            "{syncedResourceVersion: 1-abc, conditions: [{type: Ready, status: 'True'}]}",
+            Progressing,
+        ),
     ] {
         let object = widget(&format!("metadata: {{generation: 2}}, status: {status}"));
-        assert_eq!(Checks::default().judge_for_gate(&object, at(0)).status, expected, "{status}");
+        assert_eq!(
+            Checks::default().judge_for_gate(&object, at(0)).status,
+            expected,
+            "{status}"
+        );
     }
 }
 
 #[test]
 fn a_resumed_job_passes_argo_cd_but_not_a_gate() {
-    let job = yaml("{apiVersion: batch/v1, kind: Job, status: {conditions: [{type: Suspended, status: 'False'}]}}");
+    let job = yaml(
+        "{apiVersion: batch/v1, kind: Job, status: {conditions: [{type: Suspended, status: 'False'}]}}",
+    );
     assert_eq!(Checks::default().judge(&job, at(0)).status, Healthy);
-    assert_eq!(Checks::default().judge_for_gate(&job, at(0)).status, Progressing);
+    assert_eq!(
+        Checks::default().judge_for_gate(&job, at(0)).status,
+        Progressing
+    );
 }
 
 #[test]
 fn deletion_comes_first_then_exact_keys_then_wildcards() {
     let block = "'*.com/*': {health.lua: \"return {status = 'Suspended'}\"}\nexample.com/Widget: {health.lua: old}";
-    let mut checks = user_checks(&[("", block), (".health.example.com_Widget", "return {status = 'Degraded'}")]);
+    let mut checks = user_checks(&[
+        ("", block),
+        (".health.example.com_Widget", "return {status = 'Degraded'}"),
+    ]);
     assert_eq!(checks.judge(&widget("spec: {}"), at(0)).status, Degraded);
-    assert_eq!(checks.judge(&yaml("{apiVersion: a.com/v1, kind: B}"), at(0)).status, Status::Suspended);
-    assert_eq!(checks.judge(&widget("metadata: {deletionTimestamp: x}"), at(0)).basis, Basis::Deleting);
+    assert_eq!(
+        checks
+            .judge(&yaml("{apiVersion: a.com/v1, kind: B}"), at(0))
+            .status,
+        Status::Suspended
+    );
+    assert_eq!(
+        checks
+            .judge(&widget("metadata: {deletionTimestamp: x}"), at(0))
+            .basis,
+        Basis::Deleting
+    );
 }
 
 #[test]
 fn a_gate_carries_only_the_scripts_that_it_can_need() {
     let keys = ["a.io/A", "a.io/B", "b.io/A", "*.c.io/*", "Pod"];
-    let scripts = Scripts { bundled: keys.map(|key| (key.to_owned(), Script::default())).into(), ..Scripts::default() };
-    let kept = |kinds: &[_]| scripts.narrowed(kinds).bundled.into_keys().collect::<Vec<_>>();
-    assert_eq!(kept(&[("a.io", Some("A")), ("", Some("Pod"))]), ["Pod", "a.io/A"]);
-    assert_eq!(kept(&[("a.io", None), ("x.c.io", None)]), ["*.c.io/*", "a.io/A", "a.io/B"]);
+    let scripts = Scripts {
+        bundled: keys.map(|key| (key.to_owned(), Script::default())).into(),
+        ..Scripts::default()
+    };
+    let kept = |kinds: &[_]| {
+        scripts
+            .narrowed(kinds)
+            .bundled
+            .into_keys()
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        kept(&[("a.io", Some("A")), ("", Some("Pod"))]),
+        ["Pod", "a.io/A"]
+    );
+    assert_eq!(
+        kept(&[("a.io", None), ("x.c.io", None)]),
+        ["*.c.io/*", "a.io/A", "a.io/B"]
+    );
 }
 
 #[test]
@@ -109,7 +200,14 @@ fn scripts_see_what_they_see_in_argo_cd() {
     let health = run(script, "false");
     assert_eq!((health.status, health.is_timed), (Healthy, true));
     assert_eq!(health.message, format!("2nilnilnil{}", at(0).as_second()));
-    assert_eq!(run("return {status = ('healthy'):gsub('h', 'H', 1), message = ''}", "true").status, Healthy);
+    assert_eq!(
+        run(
+            "return {status = ('healthy'):gsub('h', 'H', 1), message = ''}",
+            "true"
+        )
+        .status,
+        Healthy
+    );
 }
 
 #[test]
@@ -121,7 +219,10 @@ fn a_broken_script_is_a_stated_reason_and_never_a_pass() {
         ("", "no sign"),
         ("local a", "returned nothing"),
         ("return {status = 'healthy'}", "invalid health status"),
-        ("while true do pcall(function() while true do end end) end", "more than 1s"),
+        (
+            "while true do pcall(function() while true do end end) end",
+            "more than 1s",
+        ),
         ("return ('x'):rep(1e9)", "too much memory"),
         ("io.open('/etc/passwd')", "'io'"),
         ("os.execute('true')", "'execute'"),
@@ -152,10 +253,15 @@ fn a_pods_trouble_is_named() {
             "CrashLoopBackOff: container db exited with code 137 (OOMKilled)",
         ),
     ] {
-        assert_eq!(pod_problem(&yaml(&format!("status: {status}"))).as_deref(), Some(expected));
+        assert_eq!(
+            pod_problem(&yaml(&format!("status: {status}"))).as_deref(),
+            Some(expected)
+        );
     }
     assert_eq!(
-        pod_problem(&yaml("status: {containerStatuses: [{state: {waiting: {reason: ContainerCreating}}}]}")),
+        pod_problem(&yaml(
+            "status: {containerStatuses: [{state: {waiting: {reason: ContainerCreating}}}]}"
+        )),
         None
     );
 }

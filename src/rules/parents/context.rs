@@ -45,7 +45,9 @@ impl<'a> RuleContext<'a> {
 
     /// The object's own health, with the reason from one of its pods where there is one.
     pub fn health(&self, cached: &CachedObject) -> Verdict {
-        let Some(mut blocker) = cached.health_blocker(&self.spec.namespace) else { return Verdict::pass() };
+        let Some(mut blocker) = cached.health_blocker(&self.spec.namespace) else {
+            return Verdict::pass();
+        };
         if let Some((pod, problem)) = self.pod_with_problem(cached, POD_DEPTH) {
             blocker = crate::rules::Blocker::new(
                 blocker.subject,
@@ -61,14 +63,25 @@ impl<'a> RuleContext<'a> {
         (cached.health.basis == Basis::UserScript).then(|| self.health(cached))
     }
 
-    fn pod_with_problem<'s>(&'s self, owner: &'s CachedObject, depth: usize) -> Option<(&'s str, &'s str)> {
+    fn pod_with_problem<'s>(
+        &'s self,
+        owner: &'s CachedObject,
+        depth: usize,
+    ) -> Option<(&'s str, &'s str)> {
         let buckets = [Bucket::Failed, Bucket::Failing, Bucket::Waiting];
-        let unhealthy =
-            |group: &'s Group| buckets.into_iter().flat_map(|bucket| group.with(bucket).take(Verdict::LISTED));
-        self.view.owned_by(owner).filter(|_| depth > 0).flat_map(unhealthy).find_map(|child| match &child.pod_problem {
-            Some(problem) => Some((child.name(), problem.as_ref())),
-            None => self.pod_with_problem(child, depth - 1),
-        })
+        let unhealthy = |group: &'s Group| {
+            buckets
+                .into_iter()
+                .flat_map(|bucket| group.with(bucket).take(Verdict::LISTED))
+        };
+        self.view
+            .owned_by(owner)
+            .filter(|_| depth > 0)
+            .flat_map(unhealthy)
+            .find_map(|child| match &child.pod_problem {
+                Some(problem) => Some((child.name(), problem.as_ref())),
+                None => self.pod_with_problem(child, depth - 1),
+            })
     }
 
     /// Why nothing in this object's status can be believed yet, for good or ill.
@@ -78,7 +91,9 @@ impl<'a> RuleContext<'a> {
         }
         match health::freshness(cached.body()) {
             Freshness::Fresh => None,
-            stale @ Freshness::Stale { .. } => Some(self.waiting(cached, format!("is stale: {stale}"))),
+            stale @ Freshness::Stale { .. } => {
+                Some(self.waiting(cached, format!("is stale: {stale}")))
+            }
             Freshness::Unstated if crate::spec::kinds::is_builtin_group(&cached.group) => None,
             Freshness::Unstated => {
                 let settled = settled_at(cached.body())?;
@@ -100,26 +115,36 @@ impl<'a> RuleContext<'a> {
         let is_its_kind = |spelling: &str| {
             spelling == "*"
                 || spelling.eq_ignore_ascii_case(&child.kind)
-                || Kind::parse(spelling, None).is_ok_and(|kind| kind.names(&child.group, &child.kind))
+                || Kind::parse(spelling, None).is_ok_and(|kind| kind.names(child.group_kind()))
         };
-        self.filter().iter().flat_map(|filter| &filter.ignore).any(|pattern| match pattern.split_once('/') {
-            Some((kind, name)) => glob::matches(name, child.name()) && is_its_kind(kind),
-            None => glob::matches(pattern, child.name()) || is_its_kind(pattern),
-        })
+        self.filter()
+            .iter()
+            .flat_map(|filter| &filter.ignore)
+            .any(|pattern| match pattern.split_once('/') {
+                Some((kind, name)) => glob::matches(name, child.name()) && is_its_kind(kind),
+                None => glob::matches(pattern, child.name()) || is_its_kind(pattern),
+            })
     }
 
     /// Whether the user's filters let this child count.
     pub fn counts(&self, child: &CachedObject) -> bool {
         let selector = self.filter().and_then(|filter| filter.selector.as_ref());
-        selector.is_none_or(|selector| selector.matches(|key| child.label(key))) && !self.is_ignored(child)
+        selector.is_none_or(|selector| selector.matches(|key| child.label(key)))
+            && !self.is_ignored(child)
     }
 
     pub fn enough_children(&self, parent: &CachedObject, found: usize, least: usize) -> Verdict {
         if found >= least {
             return Verdict::pass();
         }
-        let message =
-            if least == 1 { "has no children yet".into() } else { format!("has {found} of at least {least} children") };
-        Verdict { lacks_children: true, ..self.waiting(parent, message) }
+        let message = if least == 1 {
+            "has no children yet".into()
+        } else {
+            format!("has {found} of at least {least} children")
+        };
+        Verdict {
+            lacks_children: true,
+            ..self.waiting(parent, message)
+        }
     }
 }

@@ -1,38 +1,56 @@
 //! `until: serving`: a Service, or every Service behind a webhook configuration, has a ready endpoint.
+//!
+//! <https://github.com/kubernetes/api/blob/master/discovery/v1/types.go>
 
 use serde_json::Value;
 
 use super::RuleContext;
 use crate::rules::store::CachedObject;
 use crate::rules::{Verdict, WatchSpec};
-use crate::spec::kinds::ADMISSION;
+use crate::spec::kinds::{GroupKind, SERVICE};
 use crate::spec::{Expectation, Selector};
 use crate::util::json::{items, text};
 
-pub const SLICE: (&str, &str) = ("discovery.k8s.io", "EndpointSlice");
-pub const KINDS: [(&str, &str); 3] =
-    [("", "Service"), (ADMISSION, "ValidatingWebhookConfiguration"), (ADMISSION, "MutatingWebhookConfiguration")];
+pub const SLICE: GroupKind<'_> = GroupKind::new("discovery.k8s.io", "EndpointSlice");
+
 const SERVICE_NAME: &str = "kubernetes.io/service-name";
 
 pub fn watches(expectation: &Expectation) -> Vec<WatchSpec> {
-    let service = expectation.target.name.as_ref().filter(|_| expectation.target.kind.pair() == KINDS[0]);
+    let service = expectation
+        .target
+        .name
+        .as_ref()
+        .filter(|_| expectation.target.kind.group_kind() == SERVICE);
     let selector = service.map(|name| Selector::equals(SERVICE_NAME, name));
-    vec![WatchSpec { selector, ..WatchSpec::of(SLICE, expectation.within.as_deref()) }]
+    vec![WatchSpec {
+        selector,
+        ..WatchSpec::of(SLICE, expectation.within.as_deref())
+    }]
 }
 
 /// All that is kept of a slice. An endpoint that does not say is ready.
 pub fn ready_count(slice: &Value) -> Value {
-    items(slice, &["endpoints"]).iter().filter(|endpoint| endpoint["conditions"]["ready"] != false).count().into()
+    items(slice, &["endpoints"])
+        .iter()
+        .filter(|endpoint| endpoint["conditions"]["ready"] != false)
+        .count()
+        .into()
 }
 
 pub fn judge(target: &CachedObject, context: &RuleContext<'_>) -> Verdict {
     let is_ready = |namespace: &str, name: &str| {
-        let mut slices = context.view.table(SLICE).into_iter().flat_map(|table| table.all().iter());
+        let mut slices = context
+            .view
+            .table(SLICE)
+            .into_iter()
+            .flat_map(|table| table.all().iter());
         slices.any(|slice| {
-            slice.namespace() == namespace && slice.label(SERVICE_NAME) == Some(name) && *slice.body() != 0
+            slice.namespace() == namespace
+                && slice.label(SERVICE_NAME) == Some(name)
+                && *slice.body() != 0
         })
     };
-    if target.pair() == KINDS[0] {
+    if target.group_kind() == SERVICE {
         return if is_ready(target.namespace(), target.name()) {
             Verdict::pass()
         } else {
@@ -43,13 +61,16 @@ pub fn judge(target: &CachedObject, context: &RuleContext<'_>) -> Verdict {
     if webhooks.is_empty() {
         return context.waiting(target, "lists no webhooks yet");
     }
-    let services = webhooks.iter().filter_map(|webhook| webhook["clientConfig"].get("service"));
+    let services = webhooks
+        .iter()
+        .filter_map(|webhook| webhook["clientConfig"].get("service"));
     let unready = services
         .map(|service| (text(service, &["namespace"]), text(service, &["name"])))
         .filter(|(namespace, name)| !is_ready(namespace, name));
-    unready
-        .map(|(namespace, name)| {
-            context.waiting(target, format!("calls Service {namespace}/{name}, which has no ready endpoints"))
-        })
-        .collect()
+    Verdict::pass().and_all(unready.map(|(namespace, name)| {
+        context.waiting(
+            target,
+            format!("calls Service {namespace}/{name}, which has no ready endpoints"),
+        )
+    }))
 }

@@ -5,8 +5,11 @@ use std::rc::Rc;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::rules::argocd::Application;
 use crate::rules::health::{self, Health, Status};
 use crate::rules::{Blocker, Severity};
+use crate::spec::FINGERPRINT;
+use crate::spec::kinds::{APPLICATION, GroupKind, JOB, POD, REPLICA_SET};
 use crate::util::json;
 
 /// How much attention an object needs when a verdict is drawn up.
@@ -21,7 +24,13 @@ pub enum Bucket {
 }
 
 impl Bucket {
-    pub const ALL: [Self; 5] = [Self::Good, Self::Waiting, Self::Failing, Self::Failed, Self::Dependent];
+    pub const ALL: [Self; 5] = [
+        Self::Good,
+        Self::Waiting,
+        Self::Failing,
+        Self::Failed,
+        Self::Dependent,
+    ];
 
     pub fn of(severity: Option<Severity>) -> Self {
         match severity {
@@ -30,6 +39,45 @@ impl Bucket {
             Some(Severity::Failed) => Self::Failed,
             Some(_) => Self::Waiting,
         }
+    }
+}
+
+/// What rules can still read of an object.
+#[derive(Debug)]
+pub enum Body {
+    Dropped,
+    Json(Box<Value>),
+    Application(Box<Application>),
+    /// Why it does not have the shape of its kind.
+    Unreadable(String),
+}
+
+impl Body {
+    /// All of it that a rule could read.
+    pub fn of(mut object: Value) -> Self {
+        if GroupKind::of(&object) == APPLICATION {
+            return match Application::read(&object) {
+                Ok(application) => Self::Application(Box::new(application)),
+                Err(error) => Self::Unreadable(error.to_string()),
+            };
+        }
+        if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") {
+            annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        }
+        Self::Json(Box::new(object))
+    }
+
+    /// Only its kind and the fields at these paths.
+    pub fn with_only(object: &Value, paths: &[&[&str]]) -> Self {
+        let mut kept =
+            serde_json::json!({"apiVersion": object["apiVersion"], "kind": object["kind"]});
+        for path in paths {
+            if let Some((field, parents)) = path.split_last() {
+                json::map_mut(&mut kept, parents)
+                    .insert((*field).to_owned(), json::at(object, path).clone());
+            }
+        }
+        Self::Json(Box::new(kept))
     }
 }
 
@@ -52,7 +100,9 @@ pub struct CachedObject {
     pub bucket: Bucket,
     /// For a target that needs nothing else to be judged: what it blocks on.
     pub blockers: Box<[Blocker]>,
-    pub body: Option<Box<Value>>,
+    /// The stamp that a render put on it.
+    pub fingerprint: Option<Box<str>>,
+    pub body: Body,
 }
 
 impl CachedObject {
@@ -61,16 +111,19 @@ impl CachedObject {
     }
 
     pub fn new(object: &Value, health: Health) -> Self {
-        let (group, kind) = json::group_and_kind(object);
+        let GroupKind { group, kind } = GroupKind::of(object);
         let metadata = &object["metadata"];
         let labels = metadata["labels"].as_object().into_iter().flatten();
-        let is_spent = match (group, kind) {
+        let is_spent = match GroupKind::of(object) {
             _ if !metadata["deletionTimestamp"].is_null() => true,
-            ("", "Pod") => matches!(json::text(object, &["status", "phase"]), "Succeeded" | "Failed"),
-            ("batch", "Job") => {
-                ["Complete", "Failed"].iter().any(|end| health::condition(object, end).is_some_and(|end| end.is_true()))
-            }
-            ("apps", "ReplicaSet") => object["spec"]["replicas"] == 0,
+            POD => matches!(
+                json::text(object, &["status", "phase"]),
+                "Succeeded" | "Failed"
+            ),
+            JOB => ["Complete", "Failed"]
+                .iter()
+                .any(|end| health::condition(object, end).is_some_and(|end| end.is_true())),
+            REPLICA_SET => object["spec"]["replicas"] == 0,
             _ => false,
         };
         Self {
@@ -89,23 +142,26 @@ impl CachedObject {
                 .collect::<String>()
                 .into(),
             is_spent,
-            pod_problem: (kind == "Pod" && health.status != Status::Healthy)
+            pod_problem: (GroupKind::of(object) == POD && health.status != Status::Healthy)
                 .then(|| health::pod_problem(object))
                 .flatten()
                 .map(Into::into),
             bucket: Bucket::of(severity(&health)),
             health,
             blockers: Box::default(),
-            body: None,
+            fingerprint: json::annotation(object, FINGERPRINT).map(Into::into),
+            body: Body::Dropped,
         }
     }
 
-    pub fn pair(&self) -> (&str, &str) {
-        (&self.group, &self.kind)
+    pub fn group_kind(&self) -> GroupKind<'_> {
+        GroupKind::new(&self.group, &self.kind)
     }
 
     pub fn namespace(&self) -> &str {
-        self.key.split_once('/').map_or("", |(namespace, _)| namespace)
+        self.key
+            .split_once('/')
+            .map_or("", |(namespace, _)| namespace)
     }
 
     pub fn name(&self) -> &str {
@@ -113,27 +169,44 @@ impl CachedObject {
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
+        self.labels
+            .lines()
+            .find_map(|line| line.strip_prefix(key)?.strip_prefix('='))
     }
 
-    /// Null where the body was not kept.
+    /// Null unless the body was kept as JSON.
     pub fn body(&self) -> &Value {
-        self.body.as_deref().unwrap_or(&Value::Null)
+        match &self.body {
+            Body::Json(object) => object,
+            Body::Dropped | Body::Application(_) | Body::Unreadable(_) => &Value::Null,
+        }
     }
 
     /// `Kind/name`, with the namespace unless that is `home`.
     pub fn subject(&self, home: &str) -> String {
         match self.namespace() {
-            namespace if namespace.is_empty() || namespace == home => format!("{}/{}", self.kind, self.name()),
+            namespace if namespace.is_empty() || namespace == home => {
+                format!("{}/{}", self.kind, self.name())
+            }
             _ => format!("{}/{}", self.kind, self.key),
         }
     }
 
     /// Its health as a blocker, unless it is Healthy.
     pub fn health_blocker(&self, home: &str) -> Option<Blocker> {
-        let Health { status, message, .. } = &self.health;
-        let text = if message.is_empty() { format!("is {status}") } else { format!("is {status}: {message}") };
-        Some(Blocker::new(self.subject(home), severity(&self.health)?, text))
+        let Health {
+            status, message, ..
+        } = &self.health;
+        let text = if message.is_empty() {
+            format!("is {status}")
+        } else {
+            format!("is {status}: {message}")
+        };
+        Some(Blocker::new(
+            self.subject(home),
+            severity(&self.health)?,
+            text,
+        ))
     }
 }
 
@@ -143,6 +216,8 @@ fn severity(health: &Health) -> Option<Severity> {
         Status::Degraded if health.is_final => Some(Severity::Failed),
         Status::Degraded => Some(Severity::Failing),
         // Scripts often fail or say Unknown until a status is written.
-        Status::Progressing | Status::Suspended | Status::Missing | Status::Unknown => Some(Severity::Waiting),
+        Status::Progressing | Status::Suspended | Status::Missing | Status::Unknown => {
+            Some(Severity::Waiting)
+        }
     }
 }

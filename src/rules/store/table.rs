@@ -1,4 +1,4 @@
-//! The objects of one kind under one watch, grouped by standing and by owner.
+//! The objects of one kind under one watch, grouped by bucket and by owner.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
@@ -22,7 +22,10 @@ impl Group {
     }
 
     pub fn get(&self, key: &str) -> Option<&CachedObject> {
-        self.0.iter().find_map(|objects| objects.get(key)).map(Rc::as_ref)
+        self.0
+            .iter()
+            .find_map(|objects| objects.get(key))
+            .map(Rc::as_ref)
     }
 
     fn insert(&mut self, cached: &Rc<CachedObject>) {
@@ -68,7 +71,10 @@ impl Table {
         let cached = Rc::new(cached);
         self.all.insert(&cached);
         for owner in cached.owners.iter().filter(|owner| !owner.is_empty()) {
-            self.by_owner.entry(owner.clone()).or_default().insert(&cached);
+            self.by_owner
+                .entry(owner.clone())
+                .or_default()
+                .insert(&cached);
         }
     }
 
@@ -79,7 +85,12 @@ impl Table {
 
     pub fn remove(&mut self, key: &str) {
         self.unlisted.remove(key);
-        for owner in self.all.remove(key).iter().flat_map(|cached| &cached.owners) {
+        for owner in self
+            .all
+            .remove(key)
+            .iter()
+            .flat_map(|cached| &cached.owners)
+        {
             if let Some(group) = self.by_owner.get_mut(owner) {
                 group.remove(key);
                 if group.len() == 0 {
@@ -90,7 +101,11 @@ impl Table {
     }
 
     pub fn begin_list(&mut self) {
-        self.unlisted = self.all.iter().map(|cached| Rc::clone(&cached.key)).collect();
+        self.unlisted = self
+            .all
+            .iter()
+            .map(|cached| Rc::clone(&cached.key))
+            .collect();
     }
 
     pub fn end_list(&mut self, confirmed: u64) {

@@ -27,14 +27,17 @@ impl State {
     /// Without telling any watch.
     pub fn store(&mut self, name: &str, phase: &str) -> Value {
         self.version += 1;
-        let metadata =
-            json!({"name": name, "namespace": "prod", "uid": name, "resourceVersion": self.version.to_string()});
-        self.widgets.insert(name.into(), json!({"metadata": metadata, "status": {"phase": phase}}));
+        let metadata = json!({"name": name, "namespace": "prod", "uid": name, "resourceVersion": self.version.to_string()});
+        self.widgets.insert(
+            name.into(),
+            json!({"metadata": metadata, "status": {"phase": phase}}),
+        );
         self.widgets[name].clone()
     }
 
     pub fn send(&mut self, event: &Value) {
-        self.watches.retain_mut(|watch| watch.write_all(format!("{event}\n").as_bytes()).is_ok());
+        self.watches
+            .retain_mut(|watch| watch.write_all(format!("{event}\n").as_bytes()).is_ok());
     }
 
     pub fn set(&mut self, name: &str, phase: &str) {
@@ -46,7 +49,10 @@ impl State {
     fn reply(&mut self, url: &str, head: &str) -> (u16, Option<Value>) {
         let widgets = json!({"name": "widgets", "kind": "Widget", "namespaced": true, "verbs": ["list", "watch"]});
         match url.split('?').next().unwrap() {
-            "/apis/example.com" => (200, Some(json!({"versions": [{"groupVersion": "example.com/v1"}]}))),
+            "/apis/example.com" => (
+                200,
+                Some(json!({"versions": [{"groupVersion": "example.com/v1"}]})),
+            ),
             "/apis/example.com/v1" => (200, Some(json!({"resources": [widgets]}))),
             "/apis/example.com/v1/namespaces/prod/widgets" => match self.faults.pop_front() {
                 Some(status) => (status, Some(json!({"message": "a fault"}))),
@@ -74,8 +80,17 @@ impl Fake {
         write!(kubeconfig, "{{current-context: fake, contexts: {contexts}, users: [{{name: nobody, user: {{}}}}], clusters: [{{name: fake, cluster: {{server: '{url}'}}}}]}}").unwrap();
         let state = Arc::<Mutex<State>>::default();
         let served = Arc::clone(&state);
-        std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| answer(stream, &served)));
-        Self { state, url, kubeconfig }
+        std::thread::spawn(move || {
+            listener
+                .incoming()
+                .flatten()
+                .for_each(|stream| answer(stream, &served));
+        });
+        Self {
+            state,
+            url,
+            kubeconfig,
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -90,12 +105,16 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
         .take_while(|line| !line.is_empty())
         .collect::<Vec<_>>()
         .join(" ");
-    let Some(url) = head.split(' ').nth(1) else { return };
+    let Some(url) = head.split(' ').nth(1) else {
+        return;
+    };
     let mut state = state.lock().unwrap();
     state.requests.push(url.into());
     let (status, body) = state.reply(url, &head);
     let text = body.as_ref().map(Value::to_string).unwrap_or_default();
-    if stream.write_all(format!("HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{text}").as_bytes()).is_ok()
+    if stream
+        .write_all(format!("HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{text}").as_bytes())
+        .is_ok()
         && body.is_none()
     {
         state.watches.push(stream);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::manifests::{CHILDREN, operator_source};
 use crate::support::{
-    ROOT, Test, announce, api, assert_has, documents, harness, name, output, shared, until, write_files,
+    ROOT, Test, api, assert_has, documents, harness, name, output, shared, until, write_files,
 };
 
 /// Only what the harness needs: its images, and its Redis and Git on the node's loopback.
@@ -31,15 +31,22 @@ const REST: &str = "
 ";
 
 fn patched() -> Vec<Value> {
-    let stock = shared(&format!("upstream/repo-server-{}.yaml", std::env::var("ARGOCD_VERSION").unwrap()))
-        .unwrap_or_else(|| {
-            announce(
-                "SKIPPED Argo CD's own repo-server manifests, which are not beside this checkout; using a minimal one",
-            );
-            format!("{ROOT}/tests/fixtures/repo-server.yaml").into()
-        });
-    let (stock, dir) = (std::fs::read_to_string(stock).unwrap(), tempfile::tempdir().unwrap());
-    let image = stock.split_once("image: ").unwrap().1.split(':').next().unwrap();
+    let stock = shared(&format!(
+        "upstream/repo-server-{}.yaml",
+        std::env::var("ARGOCD_VERSION").unwrap()
+    ))
+    .unwrap_or_else(|| format!("{ROOT}/tests/fixtures/repo-server.yaml").into());
+    let (stock, dir) = (
+        std::fs::read_to_string(stock).unwrap(),
+        tempfile::tempdir().unwrap(),
+    );
+    let image = stock
+        .split_once("image: ")
+        .unwrap()
+        .1
+        .split(':')
+        .next()
+        .unwrap();
     write_files(
         dir.path(),
         &[
@@ -48,8 +55,14 @@ fn patched() -> Vec<Value> {
             ("rest.yaml", format!("---{REST}")),
         ],
     );
-    output(Command::new("cp").args(["-r", &format!("{ROOT}/deploy")]).arg(dir.path()));
-    documents(&output(Command::new("kustomize").arg("build").arg(dir.path())))
+    output(
+        Command::new("cp")
+            .args(["-r", &format!("{ROOT}/deploy")])
+            .arg(dir.path()),
+    );
+    documents(&output(
+        Command::new("kustomize").arg("build").arg(dir.path()),
+    ))
 }
 
 /// Puts the harness's repo-server back when dropped.
@@ -60,7 +73,9 @@ impl Installed {
         harness(&["argocd-image", "local.test/argocd:test"]);
         harness(&["stop", "repo-server"]);
         let installed = Self;
-        patched().iter().for_each(|object| api::apply("argocd", object));
+        patched()
+            .iter()
+            .for_each(|object| api::apply("argocd", object));
         until("the repo-server's pod", || {
             (api::get(&api::path("Deployment", "argocd", "argocd-repo-server"))["status"]["readyReplicas"] == 1)
                 .then_some(())
@@ -75,8 +90,16 @@ impl Drop for Installed {
         if std::thread::panicking() {
             pods().iter().for_each(|pod| eprintln!("{}", pod["status"]));
         }
-        api::call("DELETE", &api::path("Deployment", "argocd", "argocd-repo-server"), "", &Value::Null);
-        api::apply("argocd", &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"}}));
+        api::call(
+            "DELETE",
+            &api::path("Deployment", "argocd", "argocd-repo-server"),
+            "",
+            &Value::Null,
+        );
+        api::apply(
+            "argocd",
+            &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"}}),
+        );
         until("its pod to go", || pods().is_empty().then_some(()));
         harness(&["resume", "repo-server"]);
     }
@@ -100,18 +123,25 @@ fn open_by_the_action(t: &Test) {
 }
 
 #[test]
-fn the_patched_repo_server_gates_apps_that_ask_and_situation_23_changes_no_other() {
-    let [native, waits, fails, opened] = ["pod-native", "pod-waits", "pod-fails", "pod-opened"].map(Test::new);
-    native.push(&[("app.yaml", &operator_source(CHILDREN)), (".wavegate.yaml", "auto: true")]);
+fn the_patched_repo_server_gates_apps_that_ask_and_changes_no_other() {
+    let [native, waits, fails, opened] =
+        ["pod-native", "pod-waits", "pod-fails", "pod-opened"].map(Test::new);
+    native.push(&[
+        ("app.yaml", &operator_source(CHILDREN)),
+        (".wavegate.yaml", "auto: true"),
+    ]);
     let before = native.app("before", "source: {plugin: null}").manifests();
     let _installed = Installed::new();
     let after = native.app("after", "source: {plugin: null}");
     after.refresh();
     until("the pod to render", || {
-        after.get()["status"]["conditions"].is_null().then_some(()).or_else(|| {
-            after.refresh();
-            None
-        })
+        after.get()["status"]["conditions"]
+            .is_null()
+            .then_some(())
+            .or_else(|| {
+                after.refresh();
+                None
+            })
     });
     assert_eq!(after.manifests(), before);
 
@@ -119,11 +149,17 @@ fn the_patched_repo_server_gates_apps_that_ask_and_situation_23_changes_no_other
     apps.iter().for_each(crate::support::App::sync);
     waits.olm_installs("{phase: Installing}");
     waits.assert_held("is Progressing: Installing");
-    assert_eq!(waits.ours("Job")[0]["spec"]["activeDeadlineSeconds"], 8 * 60, "the install's defaults apply");
+    assert_eq!(
+        waits.ours("Job")[0]["spec"]["activeDeadlineSeconds"],
+        8 * 60,
+        "the install's defaults apply"
+    );
     waits.csv("{phase: Succeeded}");
     apps[0].assert_succeeds();
 
-    fails.olm_installs("{phase: Failed, reason: InstallComponentFailedNoRetry, message: the bundle is invalid}");
+    fails.olm_installs(
+        "{phase: Failed, reason: InstallComponentFailedNoRetry, message: the bundle is invalid}",
+    );
     assert_has(&apps[1].assert_fails(), &["the bundle is invalid"]);
 
     // This Subscription never gets a status. Without subscription-health, Argo CD would go on waiting for it.

@@ -18,7 +18,10 @@ impl Test {
               source: {repoURL: '$REPO', path: ., targetRevision: main, plugin: {name: wavegate}},
               destination: {server: 'https://kubernetes.default.svc', namespace: $NS}}}",
         ));
-        merge(&mut app, &json!({"metadata": {"name": self.existing(suffix).name}, "spec": yaml(&self.fill(spec))}));
+        merge(
+            &mut app,
+            &json!({"metadata": {"name": self.existing(suffix).name}, "spec": yaml(&self.fill(spec))}),
+        );
         app
     }
 
@@ -29,7 +32,10 @@ impl Test {
 
     /// One that something else creates.
     pub fn existing(&self, suffix: &str) -> App<'_> {
-        App { test: self, name: format!("{}-{suffix}", self.ns).trim_end_matches('-').into() }
+        App {
+            test: self,
+            name: format!("{}-{suffix}", self.ns).trim_end_matches('-').into(),
+        }
     }
 }
 
@@ -45,7 +51,9 @@ impl App<'_> {
 
     #[track_caller]
     pub fn await_that(&self, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
-        until(&format!("{}: {what}", self.name), || Some(self.get()).filter(&holds))
+        until(&format!("{}: {what}", self.name), || {
+            Some(self.get()).filter(&holds)
+        })
     }
 
     #[track_caller]
@@ -59,7 +67,9 @@ impl App<'_> {
 
     pub fn refresh(&self) {
         self.patch(&json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}));
-        self.await_that("a refresh", |app| app["metadata"]["annotations"]["argocd.argoproj.io/refresh"].is_null());
+        self.await_that("a refresh", |app| {
+            app["metadata"]["annotations"]["argocd.argoproj.io/refresh"].is_null()
+        });
     }
 
     /// Starts a sync of the repository's head.
@@ -68,7 +78,9 @@ impl App<'_> {
     }
 
     pub fn sync_with(&self, extra: &str) {
-        let app = self.await_that("it to be idle", |app| app.is_object() && app["operation"].is_null());
+        let app = self.await_that("it to be idle", |app| {
+            app.is_object() && app["operation"].is_null()
+        });
         let mut operation = json!({"initiatedBy": {"username": "test"}, "sync": {"prune": true, "syncOptions": app["spec"]["syncPolicy"]["syncOptions"]}});
         if app["spec"]["sources"].is_null() {
             operation["sync"]["revision"] = self.test.head().into();
@@ -79,8 +91,9 @@ impl App<'_> {
 
     #[track_caller]
     pub fn finished(&self) -> Value {
-        let has_ended =
-            |app: &Value| app["operation"].is_null() && app["status"]["operationState"]["finishedAt"].is_string();
+        let has_ended = |app: &Value| {
+            app["operation"].is_null() && app["status"]["operationState"]["finishedAt"].is_string()
+        };
         self.await_that("its sync to end", has_ended)["status"]["operationState"].take()
     }
 
@@ -96,7 +109,10 @@ impl App<'_> {
     pub fn assert_fails(&self) -> String {
         let operation = self.finished();
         assert_ne!(operation["phase"], "Succeeded");
-        let tasks = operation["syncResult"]["resources"].as_array().into_iter().flatten();
+        let tasks = operation["syncResult"]["resources"]
+            .as_array()
+            .into_iter()
+            .flatten();
         std::iter::once(&operation)
             .chain(tasks)
             .filter_map(|said| said["message"].as_str())
@@ -107,15 +123,36 @@ impl App<'_> {
     /// What the repo-server renders, with the app's own name replaced by `APP`.
     #[track_caller]
     pub fn manifests(&self) -> Vec<Value> {
-        let ask = || Some(api::argocd("GET", &format!("applications/{}/manifests", self.name), &Value::Null));
-        let (status, reply) = until("Argo CD to know the app", || ask().filter(|(status, _)| *status != 403));
+        let ask = || {
+            Some(api::argocd(
+                "GET",
+                &format!("applications/{}/manifests", self.name),
+                &Value::Null,
+            ))
+        };
+        let (status, reply) = until("Argo CD to know the app", || {
+            ask().filter(|(status, _)| *status != 403)
+        });
         assert_eq!(status, 200, "{}: {reply}", self.name);
-        let parse = |text: &Value| serde_json::from_str(&text.as_str().unwrap().replace(&self.name, "APP")).unwrap();
-        reply["manifests"].as_array().into_iter().flatten().map(parse).collect()
+        let parse = |text: &Value| {
+            serde_json::from_str(&text.as_str().unwrap().replace(&self.name, "APP")).unwrap()
+        };
+        reply["manifests"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(parse)
+            .collect()
     }
 
     pub fn terminate(&self) {
-        let ask = || api::argocd("DELETE", &format!("applications/{}/operation", self.name), &Value::Null);
+        let ask = || {
+            api::argocd(
+                "DELETE",
+                &format!("applications/{}/operation", self.name),
+                &Value::Null,
+            )
+        };
         let (status, reply) = ask();
         assert_eq!(status, 200, "{reply}");
         // The controller can overwrite Terminating with a Running that it had already worked out.

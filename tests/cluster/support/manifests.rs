@@ -4,13 +4,16 @@ use serde_json::{Value, json};
 
 use super::{Test, yaml};
 
-pub const AUTOMATED: &str = "syncPolicy: {automated: {}, retry: {limit: 1, backoff: {duration: 1s}}}";
+pub const AUTOMATED: &str =
+    "syncPolicy: {automated: {}, retry: {limit: 1, backoff: {duration: 1s}}}";
 pub const CHILDREN: &str = "wait-for: children";
 pub const READY: &str = "{observedGeneration: 1, phase: Ready}";
 
 /// A JSON merge patch.
 pub fn merge(base: &mut Value, patch: &Value) {
-    let (Some(fields), Some(patch)) = (base.as_object_mut(), patch.as_object()) else { return *base = patch.clone() };
+    let (Some(fields), Some(patch)) = (base.as_object_mut(), patch.as_object()) else {
+        return *base = patch.clone();
+    };
     for (key, value) in patch {
         if value.is_null() {
             fields.remove(key);
@@ -23,18 +26,28 @@ pub fn merge(base: &mut Value, patch: &Value) {
 /// `ours` are annotations, without their `wavegate.io/`.
 pub fn in_wave(mut object: Value, wave: i32, ours: &str) -> String {
     let ours = yaml(&format!("{{{ours}}}"));
-    let ours = ours
-        .as_object()
-        .unwrap()
-        .iter()
-        .map(|(key, value)| (format!("wavegate.io/{key}"), value.as_str().map_or(value.to_string(), Into::into)));
-    let annotations: Value = ours.chain([("argocd.argoproj.io/sync-wave".into(), wave.to_string())]).collect();
-    merge(&mut object, &json!({"metadata": {"annotations": annotations}}));
+    let ours = ours.as_object().unwrap().iter().map(|(key, value)| {
+        (
+            format!("wavegate.io/{key}"),
+            value.as_str().map_or(value.to_string(), Into::into),
+        )
+    });
+    let annotations: Value = ours
+        .chain([("argocd.argoproj.io/sync-wave".into(), wave.to_string())])
+        .collect();
+    merge(
+        &mut object,
+        &json!({"metadata": {"annotations": annotations}}),
+    );
     serde_yaml::to_string(&object).unwrap()
 }
 
 pub fn config_map(name: &str, wave: i32, ours: &str) -> String {
-    in_wave(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}), wave, ours)
+    in_wave(
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}),
+        wave,
+        ours,
+    )
 }
 
 /// Shows whether the wave after a gate has begun.
@@ -59,24 +72,32 @@ pub fn balancer(name: &str) -> String {
 pub fn crd(group: &str, kind: &str, version: &str) -> String {
     let plural = format!("{}s", kind.to_lowercase());
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    let versions =
-        json!([{"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}]);
-    let spec =
-        json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
+    let versions = json!([{"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}]);
+    let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
     let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.{group}")}, "spec": spec});
     serde_yaml::to_string(&crd).unwrap()
 }
 
-/// Situation A: an operator in wave 1, and its custom resource in wave 2.
+/// An operator in wave 1, and its custom resource in wave 2.
 pub fn operator_source(ours: &str) -> String {
     let group = json!({"apiVersion": "operators.coreos.com/v1", "kind": "OperatorGroup", "metadata": {"name": "only"}});
     let subscription = json!({"apiVersion": "operators.coreos.com/v1alpha1", "kind": "Subscription", "metadata": {"name": "widgets"}, "spec": {"name": "widgets"}});
-    [in_wave(group, 1, ""), in_wave(subscription, 1, ours), widget(1, 2, ""), config_map("after", 2, "")].join("---\n")
+    [
+        in_wave(group, 1, ""),
+        in_wave(subscription, 1, ours),
+        widget(1, 2, ""),
+        config_map("after", 2, ""),
+    ]
+    .join("---\n")
 }
 
 impl Test {
     pub fn balance(&self, name: &str) {
-        self.status("Service", name, "{loadBalancer: {ingress: [{ip: 10.0.0.1}]}}");
+        self.status(
+            "Service",
+            name,
+            "{loadBalancer: {ingress: [{ip: 10.0.0.1}]}}",
+        );
     }
 
     /// As far as Argo CD's own check looks, the operator is installed after this.

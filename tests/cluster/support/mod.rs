@@ -12,19 +12,26 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 pub use app::App;
-pub use text::{announce, assert_has, documents, shared, until, write_files, yaml};
+pub use text::{assert_has, documents, shared, until, write_files, yaml};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 pub fn state_dir() -> PathBuf {
-    assert!(std::env::var_os("CLUSTER_INSIDE").is_some(), "run these with tests/run, which starts the cluster");
+    assert!(
+        std::env::var_os("CLUSTER_INSIDE").is_some(),
+        "run these with tests/run, which starts the cluster"
+    );
     std::env::var("CLUSTER_STATE").unwrap().into()
 }
 
 #[track_caller]
 pub fn output(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -47,7 +54,9 @@ impl Test {
     /// Without creating the namespace.
     pub fn named(name: &str) -> Self {
         state_dir();
-        Self { ns: format!("{name}-{:x}", jiff::Timestamp::now().as_second() % 0xffff) }
+        Self {
+            ns: format!("{name}-{:x}", jiff::Timestamp::now().as_second() % 0xffff),
+        }
     }
 
     pub fn new(name: &str) -> Self {
@@ -58,11 +67,14 @@ impl Test {
 
     /// In every text that a test gives, `$NS` is its namespace and `$REPO` its repository.
     pub fn fill(&self, text: &str) -> String {
-        text.replace("$REPO", "git://127.0.0.1/$NS").replace("$NS", &self.ns)
+        text.replace("$REPO", "git://127.0.0.1/$NS")
+            .replace("$NS", &self.ns)
     }
 
     pub fn apply(&self, manifests: &str) {
-        documents(&self.fill(manifests)).iter().for_each(|object| api::apply(&self.ns, object));
+        for object in documents(&self.fill(manifests)) {
+            api::apply(&self.ns, &object);
+        }
     }
 
     /// Null if there is none.
@@ -76,12 +88,17 @@ impl Test {
 
     #[track_caller]
     pub fn await_object(&self, kind: &str, name: &str) -> Value {
-        until(&format!("{kind}/{name}"), || Some(self.get(kind, name)).filter(|object| !object.is_null()))
+        until(&format!("{kind}/{name}"), || {
+            Some(self.get(kind, name)).filter(|object| !object.is_null())
+        })
     }
 
     /// What wavegate made.
     pub fn ours(&self, kind: &str) -> Vec<Value> {
-        api::list(&format!("{}?labelSelector=app.kubernetes.io/managed-by%3Dwavegate", api::path(kind, &self.ns, "")))
+        api::list(&format!(
+            "{}?labelSelector=app.kubernetes.io/managed-by%3Dwavegate",
+            api::path(kind, &self.ns, "")
+        ))
     }
 
     pub fn patch(&self, kind: &str, name: &str, patch: &str) {
@@ -110,12 +127,26 @@ impl Test {
     /// Commits exactly these files.
     pub fn push(&self, files: &[(&str, &str)]) {
         let dir = tempfile::tempdir().unwrap();
-        write_files(dir.path(), &files.iter().map(|(name, text)| (*name, self.fill(text))).collect::<Vec<_>>());
+        write_files(
+            dir.path(),
+            &files
+                .iter()
+                .map(|(name, text)| (*name, self.fill(text)))
+                .collect::<Vec<_>>(),
+        );
         harness(&["push", &self.ns, dir.path().to_str().unwrap()]);
     }
 
     pub fn head(&self) -> String {
-        std::fs::read_to_string(state_dir().join("git").join(&self.ns).join("refs/heads/main")).unwrap().trim().into()
+        std::fs::read_to_string(
+            state_dir()
+                .join("git")
+                .join(&self.ns)
+                .join("refs/heads/main"),
+        )
+        .unwrap()
+        .trim()
+        .into()
     }
 
     /// Pushes one file, and makes an app of it.
@@ -125,17 +156,28 @@ impl Test {
     }
 
     pub fn events(&self) -> Vec<Value> {
-        api::list(&format!("{}?fieldSelector=source%3Dwavegate", api::path("Event", &self.ns, "")))
+        api::list(&format!(
+            "{}?fieldSelector=source%3Dwavegate",
+            api::path("Event", &self.ns, "")
+        ))
     }
 
     /// Waits for an Event that no earlier call has matched.
     #[track_caller]
     pub fn await_event(&self, text: &str) -> Value {
         let text = self.fill(text);
-        let has_text =
-            |event: &Value| event["message"].as_str().unwrap().contains(&text) && event["metadata"]["labels"].is_null();
-        let event = until(&format!("an Event with `{text}`"), || self.events().into_iter().find(has_text));
-        self.patch("Event", event["metadata"]["name"].as_str().unwrap(), "{metadata: {labels: {seen: 'yes'}}}");
+        let has_text = |event: &Value| {
+            event["message"].as_str().unwrap().contains(&text)
+                && event["metadata"]["labels"].is_null()
+        };
+        let event = until(&format!("an Event with `{text}`"), || {
+            self.events().into_iter().find(has_text)
+        });
+        self.patch(
+            "Event",
+            event["metadata"]["name"].as_str().unwrap(),
+            "{metadata: {labels: {seen: 'yes'}}}",
+        );
         event
     }
 
@@ -146,9 +188,18 @@ impl Test {
         assert_eq!(event["reason"], "GateWaiting");
         // Argo CD pauses between waves, so the absence of the next one proves little alone.
         let gate = &event["involvedObject"];
-        let status = &self.get(gate["kind"].as_str().unwrap(), gate["name"].as_str().unwrap())["status"];
-        assert!(status.is_object() && status["succeeded"].is_null(), "the gate opened while `{blocker}`");
-        assert!(!self.has("ConfigMap", "after"), "the next wave began while `{blocker}`");
+        let status = &self.get(
+            gate["kind"].as_str().unwrap(),
+            gate["name"].as_str().unwrap(),
+        )["status"];
+        assert!(
+            status.is_object() && status["succeeded"].is_null(),
+            "the gate opened while `{blocker}`"
+        );
+        assert!(
+            !self.has("ConfigMap", "after"),
+            "the next wave began while `{blocker}`"
+        );
     }
 
     /// The running pod of a gate's Job, or of a placeholder.
@@ -164,13 +215,27 @@ impl Test {
 
     #[track_caller]
     pub fn assert_nothing_left(&self) {
-        let kinds = ["Job", "Pod", "Deployment", "ServiceAccount", "Role", "RoleBinding", "ConfigMap"];
-        until("our objects to go", || kinds.iter().all(|kind| self.ours(kind).is_empty()).then_some(()));
+        let kinds = [
+            "Job",
+            "Pod",
+            "Deployment",
+            "ServiceAccount",
+            "Role",
+            "RoleBinding",
+            "ConfigMap",
+        ];
+        until("our objects to go", || {
+            kinds
+                .iter()
+                .all(|kind| self.ours(kind).is_empty())
+                .then_some(())
+        });
     }
 
     fn explain(&self) {
-        for app in
-            api::list(&api::path("Application", "argocd", "")).iter().filter(|app| name(app).starts_with(&self.ns))
+        for app in api::list(&api::path("Application", "argocd", ""))
+            .iter()
+            .filter(|app| name(app).starts_with(&self.ns))
         {
             let status = &app["status"];
             eprintln!(
@@ -180,14 +245,32 @@ impl Test {
                 status["health"]["status"],
                 status["conditions"]
             );
-            eprintln!("  operation: {} {}", status["operationState"]["phase"], status["operationState"]["message"]);
-            for task in status["operationState"]["syncResult"]["resources"].as_array().into_iter().flatten() {
-                eprintln!("    {} {} {} {}", task["kind"], task["name"], task["hookPhase"], task["message"]);
+            eprintln!(
+                "  operation: {} {}",
+                status["operationState"]["phase"], status["operationState"]["message"]
+            );
+            for task in status["operationState"]["syncResult"]["resources"]
+                .as_array()
+                .into_iter()
+                .flatten()
+            {
+                eprintln!(
+                    "    {} {} {} {}",
+                    task["kind"], task["name"], task["hookPhase"], task["message"]
+                );
             }
         }
-        self.events().iter().for_each(|event| eprintln!("event {}: {}", event["reason"], event["message"]));
+        self.events()
+            .iter()
+            .for_each(|event| eprintln!("event {}: {}", event["reason"], event["message"]));
         for pod in self.ours("Pod") {
-            let log = api::call("GET", &format!("{}/log", api::path("Pod", &self.ns, name(&pod))), "", &Value::Null).1;
+            let log = api::call(
+                "GET",
+                &format!("{}/log", api::path("Pod", &self.ns, name(&pod))),
+                "",
+                &Value::Null,
+            )
+            .1;
             eprintln!("pod {} ({}):\n{log}", name(&pod), pod["status"]["phase"]);
         }
     }
@@ -199,10 +282,16 @@ impl Drop for Test {
             self.explain();
         }
         for kind in ["ApplicationSet", "Application"] {
-            for owned in
-                api::list(&api::path(kind, "argocd", "")).iter().filter(|object| name(object).starts_with(&self.ns))
+            for owned in api::list(&api::path(kind, "argocd", ""))
+                .iter()
+                .filter(|object| name(object).starts_with(&self.ns))
             {
-                api::call("DELETE", &api::path(kind, "argocd", name(owned)), "", &Value::Null);
+                api::call(
+                    "DELETE",
+                    &api::path(kind, "argocd", name(owned)),
+                    "",
+                    &Value::Null,
+                );
             }
         }
         self.delete("Namespace", &self.ns);

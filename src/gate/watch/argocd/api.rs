@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use base64::Engine;
 use http::{HeaderValue, StatusCode, header};
 use kube::{Client, Config};
 use serde_json::Value;
@@ -36,22 +35,30 @@ pub struct Api {
 /// The path itself, or the keys of a mounted volume.
 fn files(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
-        Ok(entries) => entries.flatten().map(|entry| entry.path()).filter(|path| path.is_file()).collect(),
+        Ok(entries) => entries
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|path| path.is_file())
+            .collect(),
         Err(_) => vec![path.to_owned()],
     }
 }
 
 fn certificates(path: &Path) -> Result<Vec<Vec<u8>>> {
-    let pem: String = files(path).iter().filter_map(|file| fs::read_to_string(file).ok()).collect();
-    let blocks = pem.split("-----BEGIN CERTIFICATE-----").skip(1).filter_map(|block| block.split("-----").next());
+    let bundle: String = files(path)
+        .iter()
+        .filter_map(|file| fs::read_to_string(file).ok())
+        .collect();
+    let blocks = pem::parse_many(bundle).unwrap_or_default().into_iter();
     let decoded: Vec<_> = blocks
-        .filter_map(|block| {
-            base64::engine::general_purpose::STANDARD.decode(block.split_whitespace().collect::<String>()).ok()
-        })
+        .filter(|block| block.tag() == "CERTIFICATE")
+        .map(pem::Pem::into_contents)
         .collect();
     if decoded.is_empty() {
-        return Err(Diagnostic::new(format!("{} holds no PEM certificate", path.display()))
-            .help("put Argo CD's CA there, as `ca.crt`"));
+        return Err(
+            Diagnostic::new(format!("{} holds no PEM certificate", path.display()))
+                .help("put Argo CD's CA there, as `ca.crt`"),
+        );
     }
     Ok(decoded)
 }
@@ -62,12 +69,24 @@ impl Api {
             Diagnostic::new(format!("cannot use Argo CD's API: {error}"))
                 .help("give its URL, like https://argocd.example.com")
         };
-        let mut config = Config::new(server.trim_end_matches('/').parse().map_err(|error| unusable(&error))?);
-        config.root_cert =
-            ca.as_deref().map(certificates).transpose()?.or_else(|| server.starts_with("http:").then(Vec::new));
+        let mut config = Config::new(
+            server
+                .trim_end_matches('/')
+                .parse()
+                .map_err(|error| unusable(&error))?,
+        );
+        config.root_cert = ca
+            .as_deref()
+            .map(certificates)
+            .transpose()?
+            .or_else(|| server.starts_with("http:").then(Vec::new));
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(5));
-        Ok(Self { client: Client::try_from(config).map_err(|error| unusable(&error))?, server, token })
+        Ok(Self {
+            client: Client::try_from(config).map_err(|error| unusable(&error))?,
+            server,
+            token,
+        })
     }
 
     fn token(&self) -> std::result::Result<String, Failure> {
@@ -75,20 +94,30 @@ impl Api {
             Token::Given(token) => Some(token.clone()),
             Token::Stored(path) => {
                 let all = files(path);
-                let file = all.iter().find(|file| all.len() == 1 || file.ends_with("token"));
+                let file = all
+                    .iter()
+                    .find(|file| all.len() == 1 || file.ends_with("token"));
                 file.and_then(|file| fs::read_to_string(file).ok())
             }
         };
-        let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+        let token = token
+            .map(|token| token.trim().to_owned())
+            .filter(|token| !token.is_empty());
         token.ok_or_else(|| {
-            Failure::new(Some(StatusCode::UNAUTHORIZED), "there is no token; a Secret needs the key `token`")
+            Failure::new(
+                Some(StatusCode::UNAUTHORIZED),
+                "there is no token; a Secret needs the key `token`",
+            )
         })
     }
 
     fn request(url: &str, token: &str) -> std::result::Result<http::request::Builder, Failure> {
         let value = HeaderValue::from_str(&format!("Bearer {token}"));
         let mut value = value.map_err(|_| {
-            Failure::new(Some(StatusCode::UNAUTHORIZED), "the token holds a character that no token can")
+            Failure::new(
+                Some(StatusCode::UNAUTHORIZED),
+                "the token holds a character that no token can",
+            )
         })?;
         value.set_sensitive(true);
         Ok(client::get(url).header(header::AUTHORIZATION, value))
@@ -96,26 +125,40 @@ impl Api {
 
     pub async fn get(&self, url: &str) -> std::result::Result<Value, Failure> {
         let token = self.token()?;
-        client::fetch_json(&self.client, Self::request(url, &token)?).await.map_err(|failure| scrubbed(failure, &token))
+        client::fetch_json(&self.client, Self::request(url, &token)?)
+            .await
+            .map_err(|failure| scrubbed(failure, &token))
     }
 
     /// The server sends no reply at all until it has an event, so the caller sets the deadline.
     pub async fn stream(&self, url: &str) -> std::result::Result<Lines, Failure> {
         let token = self.token()?;
         let body = client::open(&self.client, Self::request(url, &token)?, Vec::new()).await;
-        body.map(Lines::new).map_err(|failure| scrubbed(failure, &token))
+        body.map(Lines::new)
+            .map_err(|failure| scrubbed(failure, &token))
     }
 
     pub fn error(&self, failure: &Failure) -> ReadError {
         let (severity, remedy) = match failure.status {
-            _ if failure.is_denial() => (Severity::Denied, "; give it a valid token whose role may `get` applications"),
+            _ if failure.is_denial() => (
+                Severity::Denied,
+                "; give it a valid token whose role may `get` applications",
+            ),
             Some(status) if status.is_redirection() || status == StatusCode::NOT_FOUND => {
                 (Severity::Denied, "; check the scheme and path of `server`")
             }
-            None if failure.message.contains("certificate") => (Severity::Denied, "; give it the CA in `caConfigMap`"),
+            None if failure.message.contains("certificate") => {
+                (Severity::Denied, "; give it the CA in `caConfigMap`")
+            }
             _ => (Severity::Blind, ""),
         };
-        ReadError { message: format!("Argo CD's API at {}: {}{remedy}", self.server, failure.message), severity }
+        ReadError {
+            message: format!(
+                "Argo CD's API at {}: {}{remedy}",
+                self.server, failure.message
+            ),
+            severity,
+        }
     }
 }
 

@@ -24,15 +24,20 @@ pub async fn connect(connection: &Connection) -> Result<Client> {
         Diagnostic::new(format!("cannot find a cluster: {error}"))
             .help("check --kubeconfig and --context, or set KUBECONFIG")
     };
-    let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
+    let options = KubeConfigOptions {
+        context: connection.context.clone(),
+        ..KubeConfigOptions::default()
+    };
     let mut config = match &connection.kubeconfig {
         Some(path) => {
             let kubeconfig = Kubeconfig::read_from(path).map_err(|error| unusable(&error))?;
-            Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(|error| unusable(&error))?
+            Config::from_custom_kubeconfig(kubeconfig, &options)
+                .await
+                .map_err(|error| unusable(&error))?
         }
-        None if options.context.is_some() => {
-            Config::from_kubeconfig(&options).await.map_err(|error| unusable(&error))?
-        }
+        None if options.context.is_some() => Config::from_kubeconfig(&options)
+            .await
+            .map_err(|error| unusable(&error))?,
         None => Config::infer().await.map_err(|error| unusable(&error))?,
     };
     // We retry ourselves, so that the gate knows when it is blind.

@@ -25,8 +25,13 @@ const WATCH_SECONDS: u32 = 3600;
 /// A watch that ends sooner than this did not really start.
 const SHORTEST_WATCH: Duration = Duration::from_secs(1);
 /// One object of these can be a megabyte.
-const BULKY_KINDS: [&str; 5] =
-    ["ClusterServiceVersion", "InstallPlan", "CustomResourceDefinition", "ConfigMap", "Application"];
+const BULKY_KINDS: [&str; 5] = [
+    "ClusterServiceVersion",
+    "InstallPlan",
+    "CustomResourceDefinition",
+    "ConfigMap",
+    "Application",
+];
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -44,8 +49,19 @@ struct Watcher<'a> {
 }
 
 /// Ends only when the kind is no longer served at this path.
-pub async fn follow(cluster: &Cluster, resource: &Resource, watch_spec: &WatchSpec, feed: &Feed, confirmation: u64) {
-    let watcher = Watcher { cluster, resource, watch_spec, feed };
+pub async fn follow(
+    cluster: &Cluster,
+    resource: &Resource,
+    watch_spec: &WatchSpec,
+    feed: &Feed,
+    confirmation: u64,
+) {
+    let watcher = Watcher {
+        cluster,
+        resource,
+        watch_spec,
+        feed,
+    };
     let mut backoff = Backoff::up_to(LONGEST_PAUSE);
     loop {
         let began = Instant::now();
@@ -78,9 +94,18 @@ impl Watcher<'_> {
 
     fn request(&self, parameters: &[(&str, Option<String>)]) -> http::request::Builder {
         // A Role's `resourceNames` covers a list or watch only if it selects that one name.
-        let name = self.watch_spec.name.as_ref().map(|name| format!("metadata.name={name}"));
-        let selectors =
-            [("fieldSelector", name), ("labelSelector", self.watch_spec.selector.as_ref().map(ToString::to_string))];
+        let name = self
+            .watch_spec
+            .name
+            .as_ref()
+            .map(|name| format!("metadata.name={name}"));
+        let selectors = [
+            ("fieldSelector", name),
+            (
+                "labelSelector",
+                self.watch_spec.selector.as_ref().map(ToString::to_string),
+            ),
+        ];
         client::get(&client::url(
             &self.resource.path(self.watch_spec.namespace.as_deref()),
             &[&selectors, parameters].concat(),
@@ -105,7 +130,10 @@ impl Watcher<'_> {
     /// Items of a list do not state their kind.
     fn typed(&self, mut object: Value) -> Value {
         let fields = json::map_mut(&mut object, &[]);
-        fields.insert("apiVersion".into(), self.resource.api_version.clone().into());
+        fields.insert(
+            "apiVersion".into(),
+            self.resource.api_version.clone().into(),
+        );
         fields.insert("kind".into(), self.resource.kind.clone().into());
         object
     }
@@ -113,16 +141,25 @@ impl Watcher<'_> {
     /// Returns the version to watch from.
     async fn list(&self, confirmation: u64) -> Result<String, Failure> {
         self.send(KindChange::Listing).await;
-        let limit = if BULKY_KINDS.contains(&self.resource.kind.as_str()) { 20 } else { 500 };
+        let limit = if BULKY_KINDS.contains(&self.resource.kind.as_str()) {
+            20
+        } else {
+            500
+        };
         let mut next = None;
         loop {
             let request = self.request(&[("limit", Some(limit.to_string())), ("continue", next)]);
             let bytes = client::fetch(&self.cluster.client, request, Vec::new()).await?;
-            let page: Page<'_> = serde_json::from_slice(&bytes).map_err(|error| Failure::garbled(&error))?;
+            let page: Page<'_> =
+                serde_json::from_slice(&bytes).map_err(|error| Failure::garbled(&error))?;
             for item in page.items.into_iter().flatten() {
-                self.send(KindChange::Put(self.typed(client::parse(item.get().as_bytes())?))).await;
+                self.send(KindChange::Put(
+                    self.typed(client::parse(item.get().as_bytes())?),
+                ))
+                .await;
             }
-            next = Some(text(&page.metadata, &["continue"]).to_owned()).filter(|token| !token.is_empty());
+            next = Some(text(&page.metadata, &["continue"]).to_owned())
+                .filter(|token| !token.is_empty());
             if next.is_none() {
                 self.send(KindChange::Listed(confirmation)).await;
                 return Ok(text(&page.metadata, &["resourceVersion"]).to_owned());
@@ -141,9 +178,12 @@ impl Watcher<'_> {
                 ("resourceVersion", version.clone()),
             ];
             let request = self.request(&parameters.map(|(name, value)| (name, Some(value))));
-            let mut lines = Lines::new(client::open_promptly(&self.cluster.client, request, Vec::new()).await?);
+            let mut lines =
+                Lines::new(client::open_promptly(&self.cluster.client, request, Vec::new()).await?);
             loop {
-                let Ok(line) = timeout(LONGEST_SILENCE, lines.next()).await else { return Ok(()) };
+                let Ok(line) = timeout(LONGEST_SILENCE, lines.next()).await else {
+                    return Ok(());
+                };
                 let Some(mut event) = line? else { break };
                 let object = event.get_mut("object").map(Value::take).unwrap_or_default();
                 if let Some(newer) = object["metadata"]["resourceVersion"].as_str() {
@@ -157,14 +197,77 @@ impl Watcher<'_> {
                 }
             }
             if began.elapsed() < SHORTEST_WATCH {
-                return Err(Failure::new(Some(StatusCode::BAD_GATEWAY), "the server ended the watch at once"));
+                return Err(Failure::new(
+                    Some(StatusCode::BAD_GATEWAY),
+                    "the server ended the watch at once",
+                ));
             }
         }
     }
 }
 
 fn stream_error(status: &Value) -> Failure {
-    let code = json::number(status, &["code"]).and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
+    let code = json::number(status, &["code"])
+        .and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
     let code = code.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    Failure::new(Some(code), format!("{code}: {}", text(status, &["message"])))
+    Failure::new(
+        Some(code),
+        format!("{code}: {}", text(status, &["message"])),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use futures::stream;
+    use http_body_util::{BodyExt, Full, StreamBody};
+    use hyper::body::{Bytes, Frame};
+    use tokio::sync::{mpsc, watch};
+
+    use super::*;
+    use crate::gate::Mode;
+    use crate::gate::watch::Reader;
+    use crate::rules::store::Change;
+    use crate::spec::kinds::POD;
+
+    /// It serves no pods, and its watches never say a word.
+    fn silent_server() -> kube::Client {
+        let reply = |request: http::Request<kube::client::Body>| {
+            let body = if request.uri().to_string().contains("watch=true") {
+                StreamBody::new(stream::pending::<Result<Frame<Bytes>, Infallible>>())
+                    .boxed_unsync()
+            } else {
+                Full::from(r#"{"resources": [{"name": "pods", "kind": "Pod"}], "items": []}"#)
+                    .boxed_unsync()
+            };
+            std::future::ready(Ok::<_, Infallible>(http::Response::new(body)))
+        };
+        kube::Client::new(tower::service_fn(reply), "default")
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_watch_that_falls_silent_leads_to_a_new_list() {
+        let cluster = Cluster::new(silent_server(), Mode::Command);
+        let ((changes, mut received), requests) = (mpsc::channel(8), watch::Sender::default());
+        let feed = Feed {
+            watch: 0,
+            changes,
+            requests: requests.subscribe(),
+        };
+        let (pods, started) = (WatchSpec::of(POD, None), Instant::now());
+        let mut lists = Vec::new();
+        let two_lists = async {
+            while lists.len() < 2 {
+                if let Some((_, Change::Of(_, KindChange::Listed(_)))) = received.recv().await {
+                    lists.push(started.elapsed().as_secs());
+                }
+            }
+        };
+        tokio::select! {
+            () = cluster.follow(&pods, feed) => {}
+            _ = timeout(LONGEST_SILENCE * 3, two_lists) => {}
+        }
+        assert_eq!(lists, [0, LONGEST_SILENCE.as_secs()]);
+    }
 }

@@ -5,7 +5,9 @@ use std::str::FromStr;
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 
-const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: [&str; 12] = [
+    "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
+];
 const WEEKDAYS: [&str; 7] = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
 #[derive(Debug, Clone, Copy)]
@@ -23,20 +25,35 @@ impl Field {
                 .map(|index| index + lowest)
                 .or_else(|| text.parse().ok())
         };
-        let mut field = Self { values: 0, is_wildcard: false };
+        let mut field = Self {
+            values: 0,
+            is_wildcard: false,
+        };
         for part in text.split(',').filter(|part| !part.is_empty()) {
-            let (range, step) = part.split_once('/').map_or((part, None), |(range, step)| (range, Some(step)));
+            let (range, step) = part
+                .split_once('/')
+                .map_or((part, None), |(range, step)| (range, Some(step)));
             let is_all = matches!(range, "*" | "?");
             let (first, last) = match range.split_once('-') {
                 _ if is_all => (lowest, highest),
                 Some((first, last)) => (value(first)?, value(last)?),
-                None => (value(range)?, if step.is_some() { highest } else { value(range)? }),
+                None => (
+                    value(range)?,
+                    if step.is_some() {
+                        highest
+                    } else {
+                        value(range)?
+                    },
+                ),
             };
             let step = step.map_or(Some(1), |step| step.parse::<usize>().ok())?;
             if first < lowest || last > highest || first > last || step == 0 {
                 return None;
             }
-            field.values |= (first..=last).step_by(step).map(|value| 1 << value).sum::<u64>();
+            field.values |= (first..=last)
+                .step_by(step)
+                .map(|value| 1 << value)
+                .sum::<u64>();
             field.is_wildcard |= is_all && step == 1;
         }
         Some(field)
@@ -60,7 +77,8 @@ impl FromStr for Schedule {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        let [minute, hour, day, month, weekday] = text.split_whitespace().collect::<Vec<_>>()[..] else {
+        let [minute, hour, day, month, weekday] = text.split_whitespace().collect::<Vec<_>>()[..]
+        else {
             return Err(());
         };
         Ok(Self {
@@ -75,21 +93,31 @@ impl FromStr for Schedule {
 
 impl Schedule {
     fn fires_on(&self, date: Date) -> bool {
-        let (by_day, by_weekday) = (self.day.has(date.day()), self.weekday.has(date.weekday().to_sunday_zero_offset()));
-        let is_its_day =
-            if self.day.is_wildcard || self.weekday.is_wildcard { by_day && by_weekday } else { by_day || by_weekday };
+        let (by_day, by_weekday) = (
+            self.day.has(date.day()),
+            self.weekday.has(date.weekday().to_sunday_zero_offset()),
+        );
+        let is_its_day = if self.day.is_wildcard || self.weekday.is_wildcard {
+            by_day && by_weekday
+        } else {
+            by_day || by_weekday
+        };
         self.month.has(date.month()) && is_its_day
     }
 
     /// Whether it fired after `now - length` and before `now`.
     pub fn fired_within(&self, length: SignedDuration, now: DateTime) -> bool {
-        let Ok(start) = now.checked_sub(length) else { return false };
+        let Ok(start) = now.checked_sub(length) else {
+            return false;
+        };
         let days = std::iter::successors(Some(start.date()), |date| date.tomorrow().ok())
             .take_while(|date| *date <= now.date());
         let times = |date: Date| {
             let hours = (0..24).filter(|hour| self.hour.has(*hour));
             hours.flat_map(move |hour| {
-                (0..60).filter(|minute| self.minute.has(*minute)).map(move |minute| date.at(hour, minute, 0, 0))
+                (0..60)
+                    .filter(|minute| self.minute.has(*minute))
+                    .map(move |minute| date.at(hour, minute, 0, 0))
             })
         };
         days.filter(|date| self.fires_on(*date))
@@ -122,10 +150,20 @@ mod tests {
             ("5/20 * * * *", 6, true),
             ("0 0 31 2 *", 600_000, false),
         ] {
-            let fired = schedule.parse::<Schedule>().unwrap().fired_within(SignedDuration::from_mins(minutes), NOW);
+            let fired = schedule
+                .parse::<Schedule>()
+                .unwrap()
+                .fired_within(SignedDuration::from_mins(minutes), NOW);
             assert_eq!(fired, expected, "{schedule}");
         }
-        for schedule in ["@daily", "* * * *", "60 * * * *", "* * * * 7", "*/0 * * * *", "5-1 * * * *"] {
+        for schedule in [
+            "@daily",
+            "* * * *",
+            "60 * * * *",
+            "* * * * 7",
+            "*/0 * * * *",
+            "5-1 * * * *",
+        ] {
             assert!(schedule.parse::<Schedule>().is_err(), "{schedule}");
         }
     }

@@ -7,7 +7,10 @@ const SET: &str = "ApplicationSet/all";
 
 fn add_good_app(scenario: &mut Scenario, id: &str) {
     let spec = "source: {repoURL: 'https://git.example.com/apps.git', path: a, targetRevision: main}, destination: {namespace: a}";
-    scenario.put(id, &format!("spec: {{{spec}, project: team, syncPolicy: {{automated: {{}}}}}}"));
+    scenario.put(
+        id,
+        &format!("spec: {{{spec}, project: team, syncPolicy: {{automated: {{}}}}}}"),
+    );
     scenario.status(id, &format!("health: {{status: Healthy}}, reconciledAt: '{}', sync: {{status: Synced, revision: aaaaaaaa, comparedTo: {{{spec}}}}}", at(-60)));
 }
 
@@ -18,11 +21,16 @@ fn app(extra: &str) -> Scenario {
 }
 
 #[test]
-fn situation_1_a_status_for_another_spec_counts_neither_way() {
+fn a_status_for_another_spec_counts_neither_way() {
     app("").passes();
-    app("").put(APP, "spec: {source: {path: b}}").waits("has not been compared with its present spec");
     app("")
-        .put(APP, "{spec: {destination: {namespace: b}}, status: {health: {status: Degraded}}}")
+        .put(APP, "spec: {source: {path: b}}")
+        .waits("has not been compared with its present spec");
+    app("")
+        .put(
+            APP,
+            "{spec: {destination: {namespace: b}}, status: {health: {status: Degraded}}}",
+        )
         .waits("has not been compared");
 }
 
@@ -31,9 +39,18 @@ fn helm_values_that_are_false_or_empty_are_a_change_too() {
     for value in ["false", "''", "[]"] {
         let helm = format!("source: {{helm: {{valuesObject: {{a: {{b: {value}}}}}}}}}");
         let mut scenario = app("");
-        scenario.put(APP, &format!("spec: {{{helm}}}")).waits("has not been compared");
-        scenario.status(APP, &format!("sync: {{comparedTo: {{{helm}}}}}")).passes();
-        scenario.put(APP, "spec: {source: {helm: {valuesObject: {c: null}, skipCrds: false}}}").passes();
+        scenario
+            .put(APP, &format!("spec: {{{helm}}}"))
+            .waits("has not been compared");
+        scenario
+            .status(APP, &format!("sync: {{comparedTo: {{{helm}}}}}"))
+            .passes();
+        scenario
+            .put(
+                APP,
+                "spec: {source: {helm: {valuesObject: {c: null}, skipCrds: false}}}",
+            )
+            .passes();
     }
 }
 
@@ -41,45 +58,57 @@ fn helm_values_that_are_false_or_empty_are_a_change_too() {
 fn cel_does_not_read_a_status_for_another_spec() {
     let mut scenario = app(r#"ready: 'self.status.health.status == "Healthy"'"#);
     scenario.passes();
-    scenario.put(APP, "spec: {source: {path: b}}").waits("has not been compared");
+    scenario
+        .put(APP, "spec: {source: {path: b}}")
+        .waits("has not been compared");
 }
 
 #[test]
-fn situation_2_a_failed_sync_never_passes_while_healthy() {
+fn a_failed_sync_never_passes_while_healthy() {
     let failed = |revision: &str, task: &str| {
         let mut scenario = app("");
-        let result = format!("{{revision: {revision}, resources: [{{{task}, hookPhase: Failed, message: denied}}]}}");
+        let result = format!(
+            "{{revision: {revision}, resources: [{{{task}, hookPhase: Failed, message: denied}}]}}"
+        );
         scenario.status(
             APP,
             &format!("operationState: {{phase: Failed, message: some tasks failed, syncResult: {result}}}"),
         );
         scenario
     };
-    failed("aaaaaaaa", "kind: Secret, name: key").blocks(Failed, "some tasks failed; Secret/key: denied");
+    failed("aaaaaaaa", "kind: Secret, name: key")
+        .blocks(Failed, "some tasks failed; Secret/key: denied");
     failed("aaaaaaaa", "kind: Secret, name: key")
         .status(APP, "operationState: {phase: Running, retryCount: 2}")
         .waits("retry 2");
-    failed("aaaaaaaa", "kind: Secret, name: key").put(APP, "operation: {sync: {}}").waits("has a sync queued");
+    failed("aaaaaaaa", "kind: Secret, name: key")
+        .put(APP, "operation: {sync: {}}")
+        .waits("has a sync queued");
     failed("bbbbbbbb", "kind: Secret, name: key").passes();
     failed("bbbbbbbb", "kind: Job, name: wavegate-child-w0-1").waits("a gate of its own");
 }
 
 #[test]
-fn situation_3_an_error_condition_is_quoted() {
+fn an_error_condition_is_quoted() {
     let condition = |kind| format!("conditions: [{{type: {kind}, message: no such path}}]");
     app("")
         .status(APP, &condition("ComparisonError"))
         .status(APP, "sync: {status: Unknown}")
         .blocks(Failing, "ComparisonError: no such path");
-    app("").status(APP, &condition("OrphanedResourceWarning")).passes();
+    app("")
+        .status(APP, &condition("OrphanedResourceWarning"))
+        .passes();
 }
 
 #[test]
-fn situation_4_the_same_branch_must_be_at_the_same_commit() {
+fn the_same_branch_must_be_at_the_same_commit() {
     let gated = |repository: &str, branch: &str, revision: &str| {
         let mut scenario = app("");
-        scenario.spec.source =
-            Some(Source { repository: repository.into(), branch: branch.into(), revision: revision.into() });
+        scenario.spec.source = Some(Source {
+            repository: repository.into(),
+            branch: branch.into(),
+            revision: revision.into(),
+        });
         scenario
     };
     let same = "git@git.example.com:Apps";
@@ -87,28 +116,47 @@ fn situation_4_the_same_branch_must_be_at_the_same_commit() {
     gated(same, "release", "bbbbbbbb").passes();
     gated("https://git.example.com/other", "main", "bbbbbbbb").passes();
     let mut behind = gated(same, "HEAD", "bbbbbbbb");
-    behind.status(APP, &format!("reconciledAt: '{}'", at(179))).now = 200;
+    behind
+        .status(APP, &format!("reconciledAt: '{}'", at(179)))
+        .now = 200;
     behind.waits("at commit aaaaaaaa, not yet at bbbbbbbb");
-    behind.status(APP, &format!("reconciledAt: '{}'", at(181))).passes();
+    behind
+        .status(APP, &format!("reconciledAt: '{}'", at(181)))
+        .passes();
 }
 
 #[test]
-fn situation_7_the_message_says_what_would_move_it_on() {
-    app("").put(APP, "{spec: {syncPolicy: null}, status: {sync: {status: OutOfSync}}}").waits("needs a manual sync");
-    let lagging = app("").status(APP, "health: {status: Progressing}").verdict().blockers.remove(0);
-    assert!(lagging.describe(at(0)).ends_with("(its status is 1m old)") && lagging.refresh.is_some());
+fn the_message_says_what_would_move_it_on() {
+    app("")
+        .put(
+            APP,
+            "{spec: {syncPolicy: null}, status: {sync: {status: OutOfSync}}}",
+        )
+        .waits("needs a manual sync");
+    let lagging = app("")
+        .status(APP, "health: {status: Progressing}")
+        .verdict()
+        .blockers
+        .remove(0);
+    assert!(
+        lagging.describe(at(0)).ends_with("(its status is 1m old)") && lagging.refresh.is_some()
+    );
 }
 
 #[test]
-fn situation_c_a_sync_window_holds_or_passes() {
+fn a_sync_window_holds_or_passes() {
     let windowed = |extra, window: &str| {
         let mut scenario = app(extra);
-        scenario
-            .status(APP, "sync: {status: OutOfSync}")
-            .put("AppProject/team", &format!("spec: {{syncWindows: [{{duration: 1h, {window}}}]}}"));
+        scenario.status(APP, "sync: {status: OutOfSync}").put(
+            "AppProject/team",
+            &format!("spec: {{syncWindows: [{{duration: 1h, {window}}}]}}"),
+        );
         scenario
     };
-    let (pass, deny) = ("onSyncWindow: pass", "kind: deny, schedule: '30 11 * * *', applications: [ch*]");
+    let (pass, deny) = (
+        "onSyncWindow: pass",
+        "kind: deny, schedule: '30 11 * * *', applications: [ch*]",
+    );
     windowed("", deny).waits("a sync window denies syncs");
     assert!(windowed(pass, deny).passes().contains("sync window"));
     assert!(
@@ -116,7 +164,9 @@ fn situation_c_a_sync_window_holds_or_passes() {
             .passes()
             .contains("outside the sync window")
     );
-    windowed(pass, deny).status(APP, "health: {status: Progressing}").waits("sync window");
+    windowed(pass, deny)
+        .status(APP, "health: {status: Progressing}")
+        .waits("sync window");
     windowed(pass, &format!("{deny}, timeZone: Asia/Tokyo")).waits("is OutOfSync");
     windowed(pass, &format!("{deny}, namespaces: [b], andOperator: true")).waits("is OutOfSync");
 }
@@ -124,24 +174,45 @@ fn situation_c_a_sync_window_holds_or_passes() {
 #[test]
 fn every_state_of_argocd_app_wait() {
     let out_of_sync = "sync: {status: OutOfSync}";
-    app("allowOutOfSync: true").status(APP, out_of_sync).passes();
-    app("allowOutOfSync: true").status(APP, "sync: {status: Unknown}").waits("Unknown");
-    app("until: synced").status(APP, "health: {status: Degraded}").passes();
-    app("until: synced").status(APP, out_of_sync).waits("OutOfSync");
+    app("allowOutOfSync: true")
+        .status(APP, out_of_sync)
+        .passes();
+    app("allowOutOfSync: true")
+        .status(APP, "sync: {status: Unknown}")
+        .waits("Unknown");
+    app("until: synced")
+        .status(APP, "health: {status: Degraded}")
+        .passes();
+    app("until: synced")
+        .status(APP, out_of_sync)
+        .waits("OutOfSync");
     app("until: idle").status(APP, out_of_sync).passes();
     app("until: idle")
-        .status(APP, &format!("operationState: {{phase: Succeeded, finishedAt: '{}'}}", at(-1)))
+        .status(
+            APP,
+            &format!(
+                "operationState: {{phase: Succeeded, finishedAt: '{}'}}",
+                at(-1)
+            ),
+        )
         .waits("since its last sync ended");
-    for (until, health) in [("until: suspended", "Suspended"), ("until: degraded", "Degraded")] {
+    for (until, health) in [
+        ("until: suspended", "Suspended"),
+        ("until: degraded", "Degraded"),
+    ] {
         app(until).waits(&format!("not {health}"));
-        app(until).status(APP, &format!("health: {{status: {health}}}")).passes();
+        app(until)
+            .status(APP, &format!("health: {{status: {health}}}"))
+            .passes();
     }
     let hydration = |sha| {
         format!(
             "sourceHydrator: {{currentOperation: {{phase: Hydrated, drySHA: b}}, lastSuccessfulOperation: {{drySHA: {sha}}}}}"
         )
     };
-    app("until: hydrated").status(APP, &hydration("a")).waits("not hydrated");
+    app("until: hydrated")
+        .status(APP, &hydration("a"))
+        .waits("not hydrated");
     app("until: hydrated").status(APP, &hydration("b")).passes();
 }
 
@@ -150,7 +221,9 @@ fn resources_narrow_it_and_a_typo_does_not_pass() {
     let with = |pattern: &str| {
         let mut scenario = app(&format!("resources: ['{pattern}']"));
         let resource = |name, health| {
-            format!("{{group: apps, kind: Deployment, name: {name}, status: Synced, health: {{status: {health}}}}}")
+            format!(
+                "{{group: apps, kind: Deployment, name: {name}, status: Synced, health: {{status: {health}}}}}"
+            )
         };
         scenario.status(
             APP,
@@ -169,7 +242,7 @@ fn resources_narrow_it_and_a_typo_does_not_pass() {
 }
 
 #[test]
-fn situation_5_a_set_needs_apps_that_all_pass_and_carry_its_stamp() {
+fn a_set_needs_apps_that_all_pass_and_carry_its_stamp() {
     let stamp = format!("metadata: {{annotations: {{{FINGERPRINT}: new}}}}");
     let mut scenario = Scenario::new(SET);
     scenario
@@ -177,11 +250,19 @@ fn situation_5_a_set_needs_apps_that_all_pass_and_carry_its_stamp() {
         .put(SET, &format!("spec: {{template: {{{stamp}}}}}"))
         .waits("no Application yet");
     add_good_app(&mut scenario, APP);
-    scenario.own(SET, APP).waits("has not been updated from the set's present template");
+    scenario
+        .own(SET, APP)
+        .waits("has not been updated from the set's present template");
     scenario.put(APP, &stamp).passes();
-    scenario.status(SET, "resources: [{name: child}, {name: second}]").waits("Application/second is listed");
-    scenario.conditions(SET, "ErrorOccurred=True/RenderFailed").blocks(Failing, "RenderFailed");
-    Scenario::new("{kind: ApplicationSet, name: all, minCount: 0}").conditions(SET, "ResourcesUpToDate=True").passes();
+    scenario
+        .status(SET, "resources: [{name: child}, {name: second}]")
+        .waits("Application/second is listed");
+    scenario
+        .conditions(SET, "ErrorOccurred=True/RenderFailed")
+        .blocks(Failing, "RenderFailed");
+    Scenario::new("{kind: ApplicationSet, name: all, minCount: 0}")
+        .conditions(SET, "ResourcesUpToDate=True")
+        .passes();
 }
 
 #[test]
@@ -191,7 +272,7 @@ fn degraded_as_a_crd_was_applied_is_a_failure_only_once_argo_cd_has_looked_again
         scenario.status(
             APP,
             &format!(
-                "health: {{status: Degraded}}, resources: [{{kind: {kind}}}], operationState: {{finishedAt: '{}'}}",
+                "health: {{status: Degraded}}, resources: [{{group: apiextensions.k8s.io, kind: {kind}}}], operationState: {{finishedAt: '{}'}}",
                 at(-62)
             ),
         );

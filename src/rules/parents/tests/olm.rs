@@ -7,26 +7,41 @@ const PLAN: &str = "InstallPlan/install-a";
 
 fn subscribed(extra: &str) -> Scenario {
     let mut scenario = Scenario::new(&format!("{{kind: Subscription, name: etcd, {extra}}}"));
-    scenario.put(SUB, "spec: {name: etcd}").put("OperatorGroup/only", "{}");
+    scenario
+        .put(SUB, "spec: {name: etcd}")
+        .put("OperatorGroup/only", "{}");
     scenario
 }
 
 fn installed(extra: &str) -> Scenario {
     let mut scenario = subscribed(extra);
-    scenario.status(SUB, "currentCSV: etcd.v1, installedCSV: etcd.v1, installPlanRef: {name: install-a}");
+    scenario.status(
+        SUB,
+        "currentCSV: etcd.v1, installedCSV: etcd.v1, installPlanRef: {name: install-a}",
+    );
     scenario.put(CSV, "{spec: {version: 1.9.0}, status: {phase: Succeeded}}");
     scenario
 }
 
 #[test]
-fn situation_a_the_csv_decides() {
+fn the_csv_decides_whether_a_subscription_passes() {
     installed("").passes();
     installed("").remove(CSV).waits("does not exist yet");
-    installed("").status(CSV, "phase: Installing").waits("Installing");
-    installed("").status(CSV, "phase: Failed, reason: InstallCheckFailed").blocks(Failing, "InstallCheckFailed");
-    installed("").status(CSV, "phase: Failed, reason: InstallComponentFailedNoRetry").blocks(Failed, "NoRetry");
-    installed("").conditions(SUB, "BundleUnpacking=True").waits("BundleUnpacking");
-    installed("").conditions(SUB, "ResolutionFailed=True CatalogSourcesUnhealthy=True").passes();
+    installed("")
+        .status(CSV, "phase: Installing")
+        .waits("Installing");
+    installed("")
+        .status(CSV, "phase: Failed, reason: InstallCheckFailed")
+        .blocks(Failing, "InstallCheckFailed");
+    installed("")
+        .status(CSV, "phase: Failed, reason: InstallComponentFailedNoRetry")
+        .blocks(Failed, "NoRetry");
+    installed("")
+        .conditions(SUB, "BundleUnpacking=True")
+        .waits("BundleUnpacking");
+    installed("")
+        .conditions(SUB, "ResolutionFailed=True CatalogSourcesUnhealthy=True")
+        .passes();
     subscribed("")
         .conditions(SUB, "ResolutionFailed=True/ConstraintsNotSatisfiable")
         .waits("ConstraintsNotSatisfiable");
@@ -35,16 +50,35 @@ fn situation_a_the_csv_decides() {
 #[test]
 fn only_the_current_plan_can_fail_it() {
     let mut scenario = subscribed("");
-    scenario.status(SUB, "currentCSV: etcd.v1, installPlanRef: {name: install-a}").status(PLAN, "phase: Installing");
-    scenario.status("InstallPlan/install-old", "phase: Failed").waits("does not exist yet");
-    scenario.status(PLAN, "phase: Failed, message: no room").blocks(Failed, "no room; OLM never runs");
-    scenario.script("operators.coreos.com/InstallPlan", "return {status = 'Degraded'}").blocks(Failed, "no room");
+    scenario
+        .status(
+            SUB,
+            "currentCSV: etcd.v1, installPlanRef: {name: install-a}",
+        )
+        .status(PLAN, "phase: Installing");
+    scenario
+        .status("InstallPlan/install-old", "phase: Failed")
+        .waits("does not exist yet");
+    scenario
+        .status(PLAN, "phase: Failed, message: no room")
+        .blocks(Failed, "no room; OLM never runs");
+    scenario
+        .script(
+            "operators.coreos.com/InstallPlan",
+            "return {status = 'Degraded'}",
+        )
+        .blocks(Failed, "no room");
 }
 
 #[test]
-fn situation_8_manual_approval() {
+fn a_plan_that_awaits_approval_holds_only_a_first_install() {
     let mut first = subscribed("");
-    first.status(SUB, "currentCSV: etcd.v1, installPlanRef: {name: install-a}").status(PLAN, "phase: RequiresApproval");
+    first
+        .status(
+            SUB,
+            "currentCSV: etcd.v1, installPlanRef: {name: install-a}",
+        )
+        .status(PLAN, "phase: RequiresApproval");
     first.waits("kubectl patch installplan install-a -n shop");
 
     let upgrade = |extra| {
@@ -55,25 +89,47 @@ fn situation_8_manual_approval() {
             .status(PLAN, "phase: RequiresApproval");
         scenario
     };
-    assert!(upgrade("").passes().contains("install-a for etcd.v2 awaits approval"));
+    assert!(
+        upgrade("")
+            .passes()
+            .contains("install-a for etcd.v2 awaits approval")
+    );
     upgrade("minVersion: '2'").waits("needs manual approval");
-    upgrade("").status(CSV, "phase: Pending").waits("needs manual approval");
-    upgrade("").put(PLAN, "spec: {approved: true}").waits("etcd.v2, which does not exist yet");
+    upgrade("")
+        .status(CSV, "phase: Pending")
+        .waits("needs manual approval");
+    upgrade("")
+        .put(PLAN, "spec: {approved: true}")
+        .waits("etcd.v2, which does not exist yet");
 }
 
 #[test]
-fn situation_9_other_csvs_are_not_accepted() {
-    installed("").put(CSV, "metadata: {labels: {olm.copiedFrom: operators}}").waits("only a copy from operators");
-    installed("").status(CSV, "phase: Replacing").waits("is superseded");
-    installed("").status(SUB, "currentCSV: etcd.v2").waits("etcd.v1 is the version being superseded");
-    subscribed("").status(CSV, "phase: Succeeded").waits("etcd.v1 is a leftover");
-    subscribed("").status("csv/etcd-backup.v1", "phase: Succeeded").waits("etcd-backup.v1 only has a similar name");
+fn other_csvs_are_not_accepted() {
+    installed("")
+        .put(CSV, "metadata: {labels: {olm.copiedFrom: operators}}")
+        .waits("only a copy from operators");
+    installed("")
+        .status(CSV, "phase: Replacing")
+        .waits("is superseded");
+    installed("")
+        .status(SUB, "currentCSV: etcd.v2")
+        .waits("etcd.v1 is the version being superseded");
+    subscribed("")
+        .status(CSV, "phase: Succeeded")
+        .waits("etcd.v1 is a leftover");
+    subscribed("")
+        .status("csv/etcd-backup.v1", "phase: Succeeded")
+        .waits("etcd-backup.v1 only has a similar name");
 }
 
 #[test]
-fn situation_10_operator_groups_are_counted() {
-    subscribed("").remove("OperatorGroup/only").waits("has 0 OperatorGroups");
-    subscribed("").put("OperatorGroup/second", "{}").waits("has 2 OperatorGroups");
+fn operator_groups_are_counted() {
+    subscribed("")
+        .remove("OperatorGroup/only")
+        .waits("has 0 OperatorGroups");
+    subscribed("")
+        .put("OperatorGroup/second", "{}")
+        .waits("has 2 OperatorGroups");
 }
 
 #[test]
@@ -86,10 +142,19 @@ fn min_version_compares_numbers() {
 fn a_cluster_extension_waits_for_its_workloads_and_its_version() {
     let id = "ClusterExtension/etcd";
     let mut scenario = Scenario::new("{kind: ClusterExtension, name: etcd, minVersion: '2'}");
-    scenario.put(id, "{spec: {namespace: shop}, status: {install: {bundle: {version: 1.0.0}}}}");
-    scenario.conditions(id, "Installed=True Progressing=True/Retrying").blocks(Failing, "Retrying");
-    scenario.conditions(id, "Installed=True Progressing=False/Blocked").blocks(Failed, "Blocked");
-    scenario.conditions(id, "Installed=True Progressing=True/Succeeded").waits("below minVersion");
+    scenario.put(
+        id,
+        "{spec: {namespace: shop}, status: {install: {bundle: {version: 1.0.0}}}}",
+    );
+    scenario
+        .conditions(id, "Installed=True Progressing=True/Retrying")
+        .blocks(Failing, "Retrying");
+    scenario
+        .conditions(id, "Installed=True Progressing=False/Blocked")
+        .blocks(Failed, "Blocked");
+    scenario
+        .conditions(id, "Installed=True Progressing=True/Succeeded")
+        .waits("below minVersion");
     let labels = "metadata: {labels: {olm.operatorframework.io/owner-kind: ClusterExtension, olm.operatorframework.io/owner-name: etcd}}";
     scenario
         .status(id, "install: {bundle: {version: 2.0.0}}")

@@ -8,24 +8,42 @@ fn children_of(id: &str) -> Scenario {
 
 #[test]
 fn a_kafka_waits_for_the_brokers_of_its_node_pools() {
-    let (kafka, brokers) = ("Kafka.kafka.strimzi.io/main", "StrimziPodSet.core.strimzi.io/main-brokers");
+    let (kafka, brokers) = (
+        "Kafka.kafka.strimzi.io/main",
+        "StrimziPodSet.core.strimzi.io/main-brokers",
+    );
     let mut scenario = children_of(kafka);
-    scenario.conditions(kafka, "NotReady=True/TimeoutException").waits("TimeoutException");
-    scenario.conditions(kafka, "NotReady=True/InvalidResourceException").blocks(Failing, "InvalidResource");
+    scenario
+        .conditions(kafka, "NotReady=True/TimeoutException")
+        .waits("TimeoutException");
+    scenario
+        .conditions(kafka, "NotReady=True/InvalidResourceException")
+        .blocks(Failing, "InvalidResource");
     scenario
         .conditions(kafka, "Warning=True Ready=True")
         .put(brokers, "metadata: {labels: {strimzi.io/cluster: main}}");
-    scenario.status(brokers, "pods: 3, readyPods: 3, currentPods: 2").waits("currentPods is 2 of 3");
+    scenario
+        .status(brokers, "pods: 3, readyPods: 3, currentPods: 2")
+        .waits("currentPods is 2 of 3");
     scenario.status(brokers, "currentPods: 3").passes();
 }
 
 #[test]
 fn a_certificate_is_explained_by_its_request_and_not_held_by_old_ones() {
-    let (certificate, request) = ("Certificate.cert-manager.io/tls", "CertificateRequest.cert-manager.io/tls-1");
+    let (certificate, request) = (
+        "Certificate.cert-manager.io/tls",
+        "CertificateRequest.cert-manager.io/tls-1",
+    );
     let mut scenario = children_of(certificate);
-    scenario.own(certificate, request).conditions(request, "Ready=False/Denied");
-    scenario.conditions(certificate, "Ready=True Issuing=True").waits("CertificateRequest/tls-1: Ready=False (Denied)");
-    scenario.conditions(certificate, "Ready=False Issuing=False/Failed").blocks(Failing, "Issuing=False");
+    scenario
+        .own(certificate, request)
+        .conditions(request, "Ready=False/Denied");
+    scenario
+        .conditions(certificate, "Ready=True Issuing=True")
+        .waits("CertificateRequest/tls-1: Ready=False (Denied)");
+    scenario
+        .conditions(certificate, "Ready=False Issuing=False/Failed")
+        .blocks(Failing, "Issuing=False");
     scenario.conditions(certificate, "Ready=True").passes();
 }
 
@@ -36,24 +54,45 @@ fn a_knative_service_counts_only_its_newest_revision() {
     scenario.conditions("Revision.serving.knative.dev/web-1", "Ready=False");
     scenario
         .conditions(service, "Ready=True")
-        .status(service, "latestCreatedRevisionName: web-3, latestReadyRevisionName: web-2")
+        .status(
+            service,
+            "latestCreatedRevisionName: web-3, latestReadyRevisionName: web-2",
+        )
         .waits("Revision web-3");
-    scenario.status(service, "latestReadyRevisionName: web-3").passes();
-    scenario.conditions(service, "Ready=False/RevisionFailed").blocks(Failing, "RevisionFailed");
+    scenario
+        .status(service, "latestReadyRevisionName: web-3")
+        .passes();
+    scenario
+        .conditions(service, "Ready=False/RevisionFailed")
+        .blocks(Failing, "RevisionFailed");
 }
 
 #[test]
 fn a_crossplane_provider_waits_for_its_current_revisions_pod() {
-    let (provider, revision) = ("Provider.pkg.crossplane.io/aws", "ProviderRevision.pkg.crossplane.io/aws-2");
+    let (provider, revision) = (
+        "Provider.pkg.crossplane.io/aws",
+        "ProviderRevision.pkg.crossplane.io/aws-2",
+    );
     let mut scenario = children_of(provider);
     scenario
         .conditions(provider, "Installed=True Healthy=True")
         .status(provider, "currentRevision: aws-2")
         .waits("no current revision");
-    scenario.deployment("aws-1", 0).own("ProviderRevision.pkg.crossplane.io/aws-1", "Deployment/aws-1");
-    scenario.put(revision, "{}").deployment("aws-2", 0).own(revision, "Deployment/aws-2").waits("Deployment/aws-2");
+    scenario.deployment("aws-1", 0).own(
+        "ProviderRevision.pkg.crossplane.io/aws-1",
+        "Deployment/aws-1",
+    );
+    scenario
+        .put(revision, "{}")
+        .deployment("aws-2", 0)
+        .own(revision, "Deployment/aws-2")
+        .waits("Deployment/aws-2");
     scenario.deployment("aws-2", 1).passes();
-    scenario.spec.expectations[0].children.as_mut().unwrap().min_count = Some(2);
+    scenario.spec.expectations[0]
+        .children
+        .as_mut()
+        .unwrap()
+        .min_count = Some(2);
     scenario.waits("has 1 of at least 2 children");
 }
 
@@ -67,5 +106,7 @@ fn a_crossplane_claim_follows_its_reference() {
         .conditions(composite, "Ready=False/Creating")
         .waits("XDatabase/main-x");
     scenario.conditions(composite, "Ready=True").passes();
-    scenario.conditions(claim, "Ready=True").waits("no Synced condition");
+    scenario
+        .conditions(claim, "Ready=True")
+        .waits("no Synced condition");
 }

@@ -1,0 +1,101 @@
+//! Label selectors in settings and annotations.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::{Deserialize, Serialize};
+
+use super::shapes::Abbreviated;
+use crate::spec::{Requirement, Selector};
+use crate::util::diagnostic::Invalid;
+
+/// A label selector as kubectl writes it, as a map of labels, or as a Kubernetes `LabelSelector`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Labels(#[schemars(with = "serde_json::Map<String, serde_json::Value>")] pub Selector);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Expression {
+    key: String,
+    operator: Operator,
+    #[serde(default)]
+    values: Vec<String>,
+}
+
+#[derive(Deserialize)]
+enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+}
+
+impl Expression {
+    fn requirement(self) -> Result<Requirement, Invalid> {
+        let Self {
+            key,
+            operator,
+            values,
+        } = self;
+        match operator {
+            Operator::In | Operator::NotIn if values.is_empty() => Err(Invalid::new(
+                format!("the expression on `{key}` has no values"),
+                "list them in `values`",
+            )),
+            Operator::In => Requirement::new(&key, false, values),
+            Operator::NotIn => Requirement::new(&key, true, values),
+            Operator::Exists => Requirement::new(&key, false, Vec::new()),
+            Operator::DoesNotExist => Requirement::new(&key, true, Vec::new()),
+        }
+    }
+}
+
+impl Abbreviated for Labels {
+    fn from_short(text: &str) -> Result<Self, Invalid> {
+        text.parse().map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Labels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(LabelsVisitor)
+    }
+}
+
+struct LabelsVisitor;
+
+impl<'de> Visitor<'de> for LabelsVisitor {
+    type Value = Labels;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a label selector")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Labels, A::Error> {
+        let equals = |(key, value): (String, String)| Requirement::new(&key, false, vec![value]);
+        let mut requirements = Vec::new();
+        while let Some(key) = map.next_key::<String>()? {
+            match key.as_str() {
+                "matchLabels" => requirements.extend(
+                    map.next_value::<BTreeMap<String, String>>()?
+                        .into_iter()
+                        .map(equals),
+                ),
+                "matchExpressions" => requirements.extend(
+                    map.next_value::<Vec<Expression>>()?
+                        .into_iter()
+                        .map(Expression::requirement),
+                ),
+                _ => requirements.push(equals((key, map.next_value()?))),
+            }
+        }
+        let requirements: Result<_, _> = requirements.into_iter().collect();
+        requirements
+            .and_then(Selector::new)
+            .map(Labels)
+            .map_err(Invalid::into_serde)
+    }
+}

@@ -1,0 +1,219 @@
+//! Refuses expectations that cannot be meant.
+
+use super::resolve::Scope;
+use crate::render::config::RawExpectation;
+use crate::rules::health::cel::Predicate;
+use crate::rules::parents;
+use crate::spec::kinds;
+use crate::spec::kinds::{APPLICATION_SET, CLUSTER_EXTENSION, SECRET, SUBSCRIPTION};
+use crate::spec::{Expectation, GoDuration, Kind, Timeout, Until, is_dns_label, parse_version};
+use crate::util::diagnostic::Invalid;
+use crate::util::textual::Flag;
+
+/// The field at fault, and what is wrong with it.
+pub type Refusal = (&'static str, Invalid);
+pub type Check = std::result::Result<(), Refusal>;
+
+fn refuse(field: &'static str, message: &str, help: &str) -> Check {
+    Err((field, Invalid::new(message, help)))
+}
+
+pub fn check_fields(raw: &RawExpectation, scope: &Scope<'_>) -> Check {
+    let is_owned = Flag::is_set(raw.owned);
+    let chooses = raw.name.is_some() || raw.selector.is_some() || raw.group.is_some() || is_owned;
+    let is_odd = |name: &String| {
+        name.is_empty() || name.contains(|c: char| c.is_whitespace() || "/%*?,$\\{}".contains(c))
+    };
+    if scope.is_requirement && raw.children.is_some() {
+        return refuse(
+            "children",
+            "`requires` cannot wait for `children`, which come after the object",
+            "use `wait-for`",
+        );
+    }
+    if scope.is_requirement && is_owned {
+        return refuse(
+            "owned",
+            "`requires` cannot wait for `owned` objects, which come after the object",
+            "use `wait-for`",
+        );
+    }
+    if raw.kind.is_none() && chooses {
+        return refuse(
+            "kind",
+            "`name`, `selector`, `group` and `owned` choose among the objects of a kind",
+            "add `kind`",
+        );
+    }
+    if raw.name.as_ref().is_some_and(is_odd) {
+        return refuse(
+            "name",
+            "this is not the name of one object",
+            "use `selector` to match several",
+        );
+    }
+    if raw
+        .namespace
+        .as_deref()
+        .is_some_and(|name| !is_dns_label(name))
+    {
+        return refuse(
+            "namespace",
+            "this is no namespace",
+            "use lower-case letters, digits and `-`",
+        );
+    }
+    if raw.ready.is_some() && raw.until.is_some() {
+        return refuse(
+            "ready",
+            "`ready` stands in place of `until`",
+            "remove one of them",
+        );
+    }
+    Ok(())
+}
+
+pub fn check_kind(expectation: &Expectation, scope: &Scope<'_>) -> Check {
+    let target = &expectation.target;
+    let kind = target.kind.group_kind();
+    let is_argos = kind.is_argocd_app();
+    let child_kinds = || {
+        expectation
+            .children
+            .iter()
+            .flat_map(|children| &children.kinds)
+    };
+    let is_secret = |kind: &Kind| kind.group_kind() == SECRET;
+    let reads_any_secret =
+        (is_secret(&target.kind) && target.name.is_none()) || child_kinds().any(is_secret);
+    let lacks_plural = child_kinds()
+        .chain([&target.kind])
+        .any(|kind| kinds::is_builtin_group(&kind.group) && kind.plural.is_none());
+    let is_versioned = [SUBSCRIPTION, CLUSTER_EXTENSION].contains(&kind);
+    let has_resources = !expectation.resources.is_empty();
+    if !is_argos && expectation.until.iter().any(Until::is_for_applications) {
+        return refuse(
+            "until",
+            "only Applications have this state",
+            "use `healthy` or `condition=TYPE`",
+        );
+    }
+    if expectation.awaits(&Until::Serving) && !Until::Serving.applies_to(kind) {
+        return refuse(
+            "until",
+            "`serving` is for Services and webhook configurations",
+            "name one of those",
+        );
+    }
+    if !is_versioned && expectation.min_version.is_some() {
+        return refuse(
+            "minVersion",
+            "`minVersion` is for Subscriptions and ClusterExtensions",
+            "use `ready`",
+        );
+    }
+    if !is_argos && expectation.allow_out_of_sync {
+        return refuse(
+            "allowOutOfSync",
+            "`allowOutOfSync` is for Applications",
+            "remove it",
+        );
+    }
+    if parents::has_idle_filter(expectation) {
+        return refuse(
+            "children",
+            "this filter has no effect on the children of this kind",
+            "remove it, or add an expectation for those objects",
+        );
+    }
+    if !is_argos && has_resources {
+        return refuse("resources", "`resources` is for Applications", "remove it");
+    }
+    if has_resources && !scope.has_argocd_api {
+        return refuse(
+            "resources",
+            "only Argo CD's API has the health of single resources",
+            "set `argocd`",
+        );
+    }
+    if scope.emits_rbac && reads_any_secret {
+        return refuse(
+            "kind",
+            "a gate is granted Secrets only by name",
+            "add `name`, or bring your own `serviceAccount`",
+        );
+    }
+    if (scope.emits_rbac || expectation.awaits(&Until::Deleted)) && lacks_plural {
+        return refuse(
+            "kind",
+            "this built-in group has no such kind that wavegate knows",
+            "correct the kind, or add `plural`",
+        );
+    }
+    Ok(())
+}
+
+pub fn check_values(expectation: &Expectation) -> Check {
+    for (field, source) in [
+        ("ready", &expectation.ready),
+        ("failed", &expectation.failed),
+    ] {
+        let compiled = source.as_deref().map(Predicate::compile).transpose();
+        compiled.map_err(|error| {
+            (
+                field,
+                Invalid::new(
+                    format!("`{field}` is not valid CEL: {error}"),
+                    "write it like `self.status.phase == 'Ready'`",
+                ),
+            )
+        })?;
+    }
+    expectation
+        .min_version
+        .as_deref()
+        .map(parse_version)
+        .transpose()
+        .map_err(|error| ("minVersion", error))?;
+    let policy = expectation.policy;
+    let has_more = expectation.until.len() > 1
+        || expectation.children.is_some()
+        || expectation.min_count.is_some_and(|count| count > 0);
+    let healths = [Until::Healthy, Until::Suspended, Until::Degraded]
+        .iter()
+        .filter(|health| expectation.awaits(health))
+        .count();
+    let is_one = expectation.target.name.is_some()
+        && expectation.target.kind.group_kind() != APPLICATION_SET;
+    if expectation.awaits(&Until::Deleted) && has_more {
+        return refuse(
+            "until",
+            "a deleted object can be nothing else",
+            "remove the other conditions",
+        );
+    }
+    if healths > 1 {
+        return refuse(
+            "until",
+            "all of a list must hold, and an app has one health at a time",
+            "for any of several, use `ready`",
+        );
+    }
+    if is_one && expectation.min_count.is_some_and(|count| count > 1) {
+        return refuse(
+            "minCount",
+            "only one object can have this name",
+            "for its children, use `children: {minCount: N}`",
+        );
+    }
+    if policy.stable_for > GoDuration::default()
+        && Timeout::After(policy.stable_for) >= policy.timeout
+    {
+        return refuse(
+            "stableFor",
+            "`stableFor` leaves no time before the timeout",
+            "raise `timeout`",
+        );
+    }
+    Ok(())
+}

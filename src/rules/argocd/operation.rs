@@ -1,0 +1,125 @@
+//! An Application's running or last sync.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::source::{AppSource, Sources};
+use crate::spec::NAME_PREFIX;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+pub enum Phase {
+    Running,
+    Terminating,
+    Succeeded,
+    Failed,
+    Error,
+    #[serde(other)]
+    Unknown,
+}
+
+impl Phase {
+    fn has_failed(self) -> bool {
+        match self {
+            Self::Failed | Self::Error => true,
+            Self::Running | Self::Terminating | Self::Succeeded | Self::Unknown => false,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Operation {
+    pub sync: SyncRequest,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SyncRequest {
+    #[serde(flatten)]
+    pub sources: Sources,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct SyncResult {
+    #[serde(flatten)]
+    pub sources: Sources,
+    pub resources: Vec<Task>,
+}
+
+/// What a sync did with one resource or hook.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Task {
+    pub kind: String,
+    pub name: String,
+    pub message: String,
+    status: String,
+    hook_phase: Option<Phase>,
+}
+
+impl Task {
+    fn has_failed(&self) -> bool {
+        self.hook_phase.is_some_and(Phase::has_failed) || self.status == "SyncFailed"
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OperationState {
+    pub phase: Option<Phase>,
+    pub message: String,
+    pub retry_count: u64,
+    pub finished_at: Option<Timestamp>,
+    pub operation: Operation,
+    pub sync_result: SyncResult,
+}
+
+impl OperationState {
+    /// Also between retries.
+    pub fn is_running(&self) -> bool {
+        match self.phase {
+            Some(Phase::Running | Phase::Terminating | Phase::Unknown) => true,
+            Some(Phase::Succeeded | Phase::Failed | Phase::Error) | None => false,
+        }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.operation.sync.dry_run
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.phase.is_some_and(Phase::has_failed) && !self.is_dry_run()
+    }
+
+    pub fn failed_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.sync_result
+            .resources
+            .iter()
+            .filter(|task| task.has_failed())
+    }
+
+    pub fn has_failed_gate(&self) -> bool {
+        self.failed_tasks()
+            .any(|task| task.kind == "Job" && task.name.starts_with(NAME_PREFIX))
+    }
+
+    /// Empty where it does not say.
+    pub fn revisions(&self) -> &[String] {
+        match self.sync_result.sources.revisions() {
+            [] => self.operation.sync.sources.revisions(),
+            resolved => resolved,
+        }
+    }
+
+    /// Empty where it does not say.
+    pub fn sources(&self) -> Vec<AppSource> {
+        let resolved = self.sync_result.sources.sources();
+        if resolved.is_empty() {
+            self.operation.sync.sources.sources()
+        } else {
+            resolved
+        }
+    }
+}
