@@ -3,6 +3,7 @@
 mod duration;
 mod expectation;
 mod format;
+mod generated;
 pub mod kinds;
 mod scripts;
 mod selector;
@@ -14,6 +15,7 @@ pub use expectation::{
     Children, Expectation, Kind, OnSyncWindow, OnTimeout, Policy, Target, Until,
 };
 pub use format::{ArgoApi, GateKind, GlobalProject, Spec};
+pub use generated::Generated;
 pub use scripts::{Script, Scripts};
 pub use selector::{Requirement, Selector};
 pub use source::Source;

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{GoDuration, ResourcePattern, Selector, Timeout};
+use super::{Generated, GoDuration, ResourcePattern, Selector, Timeout};
 use crate::spec::kinds;
 use crate::spec::kinds::{GroupKind, MUTATING_WEBHOOKS, SERVICE, VALIDATING_WEBHOOKS};
 
@@ -210,6 +210,9 @@ pub struct Expectation {
     /// From `requires`: failures are someone else's to fix, so they are waited out.
     #[serde(skip_serializing_if = "is_default")]
     pub is_requirement: bool,
+    /// For an ApplicationSet: the apps that its Git generators must give at this commit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub generated: Generated,
     pub policy: Policy,
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::validate::{Refusal, check_fields, check_kind, check_values};
 use crate::render::config::{Declared, Options, RawExpectation, Rbac};
-use crate::spec::{Children, Expectation, GoDuration, Kind, Target, Timeout, Until};
+use crate::spec::{Children, Expectation, Generated, GoDuration, Kind, Target, Timeout, Until};
 use crate::util::diagnostic::Invalid;
 use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::json::{items, text};
@@ -188,6 +188,7 @@ pub fn resolve(declared: &Declared, options: &Options, scope: &Scope<'_>) -> Res
         allow_out_of_sync: Flag::is_set(raw.allow_out_of_sync),
         resources: raw.resources.clone().unwrap_or_default().0,
         is_requirement: scope.is_requirement,
+        generated: Generated::default(),
         policy: options.policy(),
     };
     let says_nothing = expectation.until.is_empty() && expectation.ready.is_none();
