@@ -1,15 +1,18 @@
 //! The gate side: it watches the cluster, evaluates what it sees, and reports why it is closed.
 
+mod act;
 pub mod evaluate;
 mod mode;
 mod placeholder;
 pub mod report;
+mod revoke;
 mod serve;
 mod session;
 mod wait;
 pub mod watch;
 
 pub use mode::Mode;
+pub use revoke::Revoker;
 pub use serve::serve;
 pub use session::Readers;
 pub use wait::{Outcome, wait};

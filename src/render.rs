@@ -70,11 +70,7 @@ pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
             global_projects: install.global_projects()?,
         },
     };
-    let emitted = plan
-        .gates
-        .iter()
-        .map(|gate| emit::gate(gate, &inputs, &surroundings))
-        .collect::<Result<_>>()?;
+    let emitted = emit::gates(&plan, &inputs, &surroundings)?;
     let anchor = emit::anchor(&plan, &inputs);
     Ok(Rendered {
         settings,

@@ -12,16 +12,18 @@ mod syntax;
 
 pub use duration::{GoDuration, Timeout};
 pub use expectation::{
-    Children, Expectation, Kind, OnSyncWindow, OnTimeout, Policy, Target, Until,
+    Children, Expectation, Kind, OnSuperseded, OnSyncWindow, OnTimeout, Policy, Target, Until,
 };
-pub use format::{ArgoApi, GateKind, GlobalProject, Spec};
+pub use format::{ArgoApi, GateKind, GlobalProject, Grants, OwnApp, Spec};
 pub use generated::Generated;
 pub use scripts::{Script, Scripts};
 pub use selector::{Requirement, Selector};
-pub use source::Source;
+pub use source::{Source, is_commit, is_same_branch, is_same_repository};
 pub use syntax::{ResourcePattern, is_dns_label, parse_version};
 
 pub const FINGERPRINT: &str = "wavegate.io/fingerprint";
+/// On a pinned Application: the branch that it follows, and the commit that it was given.
+pub const PINNED: &str = "wavegate.io/pinned";
 /// On a running Job: open now, for this reason.
 pub const OPEN: &str = "wavegate.io/open";
 /// A hash of a placeholder's pod template. It is on that template, and on that of the Job beside it.

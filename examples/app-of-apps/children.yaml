@@ -3,13 +3,11 @@ kind: Application
 metadata:
   name: cert-manager
   namespace: argocd
-  annotations:
-    argocd.argoproj.io/sync-wave: "0"
 spec:
   project: default
   source:
     repoURL: https://git.example.com/platform.git
-    targetRevision: v1.0.0
+    targetRevision: main
     path: cert-manager
   destination: {server: https://kubernetes.default.svc, namespace: cert-manager}
   syncPolicy:
@@ -22,14 +20,14 @@ metadata:
   name: monitoring
   namespace: argocd
   annotations:
-    argocd.argoproj.io/sync-wave: "1"
+    wavegate.io/depends-on: cert-manager
     # Its changes wait for a sync window. That is no reason to hold the shop.
     wavegate.io/on-sync-window: pass
 spec:
   project: default
   source:
     repoURL: https://git.example.com/platform.git
-    targetRevision: v1.0.0
+    targetRevision: main
     path: monitoring
   destination: {server: https://kubernetes.default.svc, namespace: monitoring}
   syncPolicy:
@@ -42,13 +40,13 @@ metadata:
   name: shop
   namespace: argocd
   annotations:
-    argocd.argoproj.io/sync-wave: "2"
+    wavegate.io/depends-on: cert-manager, monitoring
     wavegate.io/wait-for: none
 spec:
   project: default
   source:
     repoURL: https://git.example.com/platform.git
-    targetRevision: v1.0.0
+    targetRevision: main
     path: shop
   destination: {server: https://kubernetes.default.svc, namespace: shop}
   syncPolicy:

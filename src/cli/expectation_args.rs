@@ -6,7 +6,7 @@ use crate::render::config::{
 use crate::render::plan::{Scope, resolve};
 use crate::spec::{ArgoApi, GoDuration, OnSyncWindow, OnTimeout, Selector, Spec, Timeout, Until};
 use crate::util::diagnostic::{Diagnostic, Result};
-use crate::util::textual::Whole;
+use crate::util::textual::{Flag, Whole};
 use crate::yaml::Origin;
 
 #[derive(clap::Args)]
@@ -26,6 +26,9 @@ pub struct ExpectationArgs {
     /// Also wait for the objects' children
     #[arg(long)]
     children: bool,
+    /// Also wait for the Applications and ApplicationSets among an Application's resources, to any depth
+    #[arg(long)]
+    recursive: bool,
     /// healthy, exists, deleted, condition=TYPE[=STATUS], serving, synced, idle, suspended, degraded or hydrated
     #[arg(long, visible_alias = "for", value_name = "STATE")]
     until: Vec<Until>,
@@ -85,6 +88,7 @@ impl ExpectationArgs {
             grace,
             stable_for,
             on_sync_window,
+            recursive: self.recursive.then_some(Flag(true)),
             ..Options::default()
         };
         let mut expectations = Vec::new();

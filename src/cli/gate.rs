@@ -11,6 +11,7 @@ use super::expectation_args::ExpectationArgs;
 use super::fail;
 use crate::gate::Mode;
 use crate::gate::Readers;
+use crate::gate::Revoker;
 use crate::gate::report::Recorder;
 use crate::gate::watch::argocd::{Access, ArgoCd, Token};
 use crate::gate::watch::cluster::{Cluster, Connection, connect};
@@ -19,6 +20,7 @@ use crate::rules::parents;
 use crate::spec::GateKind;
 use crate::spec::{ArgoApi, CA_DIR, SPEC_VARIABLE, Spec, TOKEN_DIR, exit};
 use crate::util::diagnostic::{Diagnostic, Result};
+use std::cell::OnceCell;
 
 #[derive(Args)]
 pub struct Gate {
@@ -67,18 +69,30 @@ impl Gate {
                 signal(SignalKind::terminate()).map_err(unable)?,
                 signal(SignalKind::interrupt()).map_err(unable)?,
             );
+            let revoker = OnceCell::new();
             let working = async {
-                match self.prepare(kind).await? {
-                    Ok(prepared) => work(prepared).await,
-                    Err(misuse) => Ok(fail(&misuse, exit::USAGE)),
+                let prepared = match self.prepare(kind).await? {
+                    Ok(prepared) => prepared,
+                    Err(misuse) => return Ok(fail(&misuse, exit::USAGE)),
+                };
+                let cluster = prepared.readers.cluster.as_ref();
+                if let Some(own) =
+                    cluster.and_then(|cluster| Revoker::new(cluster.client(), &prepared.spec))
+                {
+                    revoker.get_or_init(|| own).revoke_earlier().await;
                 }
+                work(prepared).await
             };
             tokio::select! {
-                biased;
-                _ = terminate.recv() => Ok(exit::TERMINATED.into()),
-                _ = interrupt.recv() => Ok(exit::INTERRUPTED.into()),
-                code = Box::pin(working) => code,
+             biased;
+             _ = terminate.recv() => {}
+             _ = interrupt.recv() => return Ok(exit::INTERRUPTED.into()),
+             code = Box::pin(working) => return code,
             }
+            if let Some(revoker) = revoker.get() {
+                revoker.revoke_own_if_terminated().await;
+            }
+            Ok(exit::TERMINATED.into())
         });
         // A name lookup that hangs must not delay the exit.
         runtime.shutdown_background();

@@ -117,6 +117,7 @@ impl Plan {
             }
             (app, manifest) = (told, Some(value));
         }
+        app.is_preview = true;
         let (app, mut install) = (self.source.over(app), Install::from_environment()?);
         let stated = manifest
             .as_ref()
@@ -136,6 +137,7 @@ impl Plan {
                 &rendered.surroundings.scripts,
                 manifest.as_ref(),
             ),
+            plan::notes(&rendered.plan, manifest.as_ref()),
         );
         print(|out| match self.output {
             Format::Table => writeln!(out, "{}", preview.table()),

@@ -45,7 +45,7 @@ impl Wait {
                     recorder.clone(),
                     std::io::stderr().is_terminal() && self.output == Format::Text,
                 );
-                let outcome = gate::wait(spec, &readers, |spec, assessment| {
+                let outcome = gate::wait(spec, &readers, recorder.clone(), |spec, assessment| {
                     progress.update(spec, assessment);
                 })
                 .await;
@@ -64,7 +64,7 @@ impl Wait {
                     State::Ended(Ending::TimedOut) => exit::TIMED_OUT,
                     // A Job would only run again into the same wall.
                     State::Ended(Ending::Misconfigured) if recorder.is_none() => exit::ERROR,
-                    State::Ended(Ending::Misconfigured | Ending::Failed)
+                    State::Ended(Ending::Misconfigured | Ending::Failed | Ending::Superseded)
                     | State::Closed
                     | State::Open => exit::FAILED,
                 };

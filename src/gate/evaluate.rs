@@ -21,6 +21,7 @@ use crate::rules::health::{Basis, Checks};
 use crate::rules::parents::{self, RuleContext};
 use crate::rules::store::Body;
 use crate::rules::store::{Bucket, CachedObject, Change, KindChange, View, Watch, WatchState};
+use crate::rules::{Action, OwnSync};
 use crate::rules::{Blocker, Severity, Verdict, WatchSpec};
 use crate::spec::kinds::{APPLICATION, GroupKind};
 use crate::spec::{GoDuration, MANAGED_BY, Spec, Until};
@@ -51,6 +52,7 @@ impl Wiring {
 enum Role {
     Target(usize),
     Owner,
+    OwnApp,
     /// Shared between expectations.
     Related,
 }
@@ -69,6 +71,11 @@ pub struct Evaluator {
     watches: Vec<Watch>,
     roles: Vec<Role>,
     wirings: Vec<Wiring>,
+    own_sync: OwnSync,
+    /// The watch of the gate's own Application.
+    own_app: Option<usize>,
+    /// By subject: why an action on it was refused.
+    pub refusals: BTreeMap<String, String>,
     /// By watch, kind and key: objects whose script reads the clock.
     timed: BTreeMap<(usize, String, String), Value>,
     next_tick: Option<Timestamp>,
@@ -103,6 +110,7 @@ impl Evaluator {
                     .collect(),
             });
         }
+        let own_app = WatchSpec::own_app(&spec).map(|own| watch(own, Role::OwnApp));
         let checks = Checks::new(spec.scripts.clone());
         Ok(Self {
             faults: Faults::default(),
@@ -112,6 +120,9 @@ impl Evaluator {
             roles,
             wirings,
             timed: BTreeMap::new(),
+            own_sync: OwnSync::default(),
+            own_app,
+            refusals: BTreeMap::new(),
             next_tick: None,
         })
     }
@@ -148,10 +159,19 @@ impl Evaluator {
         };
         // A gate that waits for any Pod, or for every Job, does not mean gates.
         let skips_gates = self.spec.is_rendered() && self.watches[watch].watch_spec.name.is_none();
+        let list = match self.roles[watch] {
+            Role::Target(index) => {
+                Some(&self.spec.expectations[index].target).filter(|target| target.is_list)
+            }
+            Role::Owner | Role::OwnApp | Role::Related => None,
+        };
         let Some(table) = self.watches[watch].tables.get_mut(&kind) else {
             return;
         };
         match change {
+            KindChange::Put(object)
+                if list
+                    .is_some_and(|list| !list.fingerprints.contains_key(json::name(&object))) => {}
             KindChange::Put(object)
                 if skips_gates && object["metadata"]["labels"][MANAGED_BY] == "wavegate" =>
             {
@@ -207,7 +227,8 @@ impl Evaluator {
                     now,
                 );
             }
-            Role::Owner => cached.body = Body::of(object),
+            Role::Owner => cached.body = Body::json(object),
+            Role::OwnApp => self.own_sync.observe(&object, &self.spec),
             Role::Related => {
                 if is_ours || matches!(cached.health.basis, Basis::Generic | Basis::Silent) {
                     cached.bucket = Bucket::Dependent;
@@ -245,6 +266,16 @@ impl Evaluator {
     /// One for each expectation, in order.
     pub fn verdicts(&mut self, now: Timestamp, started: Timestamp) -> Vec<Verdict> {
         self.tick(now);
+        let own_app = self.own_app.map(|own| &self.watches[own]);
+        if own_app.is_some_and(|own| {
+            own.read_blocker().is_none() && own.tables.values().all(|table| table.all().len() == 0)
+        }) {
+            self.own_sync.observe_absence();
+        }
+        // A gate that may not read its own app goes by the commit of its render.
+        let unread = own_app
+            .and_then(Watch::read_blocker)
+            .filter(|blocker| matches!(blocker.severity, Severity::Loading | Severity::Blind));
         let verdict = |(wiring, expectation): (&Wiring, _)| {
             let view = View {
                 watches: &self.watches,
@@ -254,13 +285,16 @@ impl Evaluator {
                 spec: &self.spec,
                 expectation,
                 view,
+                sync: &self.own_sync,
                 now,
                 started,
             };
             let owner = wiring.owner.map(|owner| &self.watches[owner]);
             let verdict = self
                 .obstruction(wiring, &context)
+                .or_else(|| unread.clone().map(Verdict::from))
                 .unwrap_or_else(|| targets::judge(&self.watches[wiring.target], owner, &context));
+            let verdict = self.with_refusals(self.own_sync.overrule(verdict, &context));
             verdict.and(Verdict {
                 recheck: self.next_tick,
                 ..Verdict::pass()
@@ -271,6 +305,20 @@ impl Evaluator {
             .zip(&self.spec.expectations)
             .map(verdict)
             .collect()
+    }
+
+    fn with_refusals(&self, mut verdict: Verdict) -> Verdict {
+        for subject in verdict
+            .actions
+            .iter()
+            .map(Action::subject)
+            .collect::<Vec<_>>()
+        {
+            if let Some(refusal) = self.refusals.get(&subject) {
+                verdict.add(Verdict::block(subject, Severity::Denied, refusal));
+            }
+        }
+        verdict
     }
 
     fn required(&self, wiring: &Wiring) -> impl Iterator<Item = &Watch> {

@@ -21,7 +21,8 @@ use crate::rules::{Severity, WatchSpec};
 use crate::spec::{GoDuration, Spec};
 use crate::util::diagnostic::Diagnostic;
 
-const QUEUE: usize = 64;
+/// A parsed Application can take half a megabyte.
+const QUEUE: usize = 16;
 const REFRESH_AFTER: Duration = Duration::from_secs(2);
 const REFRESH_EVERY: Duration = Duration::from_secs(15);
 const REFRESHES_AT_ONCE: usize = 10;

@@ -1,8 +1,10 @@
 //! Waits once: what the Job and `wavegate wait` do.
 
 use super::Mode;
+use super::act::Actor;
 use super::session::{Readers, Session};
 use crate::gate::evaluate::{Assessment, State};
+use crate::gate::report::Recorder;
 use crate::gate::report::Snapshot;
 use crate::spec::GateKind;
 use crate::spec::{OPEN, Spec};
@@ -19,10 +21,12 @@ pub struct Outcome {
 pub async fn wait(
     spec: Spec,
     readers: &Readers,
+    recorder: Option<Recorder>,
     mut observe: impl FnMut(&Spec, &Assessment),
 ) -> Result<Outcome, Diagnostic> {
     let mode = Mode::of(&spec, GateKind::Job);
     let (mut session, reading) = Session::start(spec, mode, readers)?;
+    let mut actor = Actor::new(readers, recorder);
     let deciding = async {
         loop {
             let job = session.own.first().and_then(|own| own.object.as_ref());
@@ -52,7 +56,16 @@ pub async fn wait(
             if has_read_its_job {
                 observe(session.gate.evaluator.spec(), &assessment);
             }
-            session.advance(assessment.wake).await;
+            let actions = assessment
+                .verdicts
+                .iter()
+                .flat_map(|verdict| &verdict.actions);
+            let retry = actor
+                .act(actions, &mut session.gate.evaluator.refusals)
+                .await;
+            session
+                .advance(assessment.wake.into_iter().chain(retry).min())
+                .await;
         }
     };
     tokio::select! {

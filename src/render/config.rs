@@ -8,6 +8,7 @@ mod labels;
 pub mod misplaced;
 mod options;
 mod parse;
+mod rollout;
 mod settings;
 mod shapes;
 
@@ -16,5 +17,6 @@ pub use expectation::{Declared, RawExpectation, parse_expectations};
 pub use file::{Config, Match, Phase};
 pub use labels::Labels;
 pub use options::{Options, Rbac};
+pub use rollout::{Dependency, Pin};
 pub use settings::{Layers, Rule, Settings};
-pub use shapes::{Many, Short};
+pub use shapes::{KindName, Many, Short};

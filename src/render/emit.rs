@@ -1,6 +1,7 @@
 //! The objects that make up the gates.
 
 mod objects;
+mod pack;
 mod pod;
 mod rbac;
 mod spec;
@@ -12,9 +13,9 @@ pub use rbac::{Grant, grants};
 
 use self::workload::Workload;
 use crate::render::config::{Phase, SYNC_WAVE};
-use crate::render::plan::{self, Gate, Inputs, Plan, Position};
+use crate::render::plan::{self, Inputs, Plan, Position};
 use crate::spec::Scripts;
-use crate::spec::{GlobalProject, MANAGED_BY};
+use crate::spec::{GlobalProject, Grants, MANAGED_BY};
 use crate::util::diagnostic::Result;
 
 /// What the Argo CD install contributes to a gate.
@@ -31,13 +32,36 @@ pub struct Emitted {
     pub grants: Vec<Grant>,
 }
 
-pub fn gate(gate: &Gate, inputs: &Inputs<'_>, surroundings: &Surroundings) -> Result<Emitted> {
+/// One for each gate of the plan.
+pub fn gates(
+    plan: &Plan,
+    inputs: &Inputs<'_>,
+    surroundings: &Surroundings,
+) -> Result<Vec<Emitted>> {
+    // Only where gates were allowed to write anyway may they delete their RBAC.
+    let mut entries = plan.gates.iter().flat_map(|gate| &gate.entries);
+    let revokes = inputs.settings.service_account.is_none()
+        && entries.any(|entry| entry.expectation.policy.writes());
+    let (mut emitted, mut earlier, pins) = (Vec::new(), None::<Grants>, plan.pins());
+    for gate in &plan.gates {
+        let mut workloads = Workload::all(gate, inputs, surroundings, pins)?;
+        if revokes {
+            let own = rbac::revocable(&workloads[0], earlier.as_ref());
+            workloads[0].spec.revokes = std::iter::once(own.clone())
+                .chain(earlier.replace(own))
+                .collect();
+        }
+        emitted.push(emit(&workloads, inputs));
+    }
+    Ok(emitted)
+}
+
+fn emit(workloads: &[Workload<'_>], inputs: &Inputs<'_>) -> Emitted {
     let mut emitted = Emitted {
         objects: Vec::new(),
         grants: Vec::new(),
     };
-    let workloads = Workload::all(gate, inputs, surroundings)?;
-    for (workload, object) in workloads.iter().zip(Workload::objects(&workloads)) {
+    for (workload, object) in workloads.iter().zip(Workload::objects(workloads)) {
         let grants = grants(workload);
         if inputs.settings.service_account.is_none() {
             emitted.objects.extend(rbac::objects(workload, &grants));
@@ -50,7 +74,7 @@ pub fn gate(gate: &Gate, inputs: &Inputs<'_>, surroundings: &Surroundings) -> Re
                 .collect::<Vec<_>>(),
         );
     }
-    Ok(emitted)
+    emitted
 }
 
 /// Hooks never make an app OutOfSync, so a source of nothing but gates needs one ordinary object, or it would never sync.

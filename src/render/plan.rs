@@ -2,9 +2,12 @@
 
 pub mod application;
 mod deadlock;
+mod depends;
 mod edits;
 mod fingerprint;
+mod notes;
 mod objects;
+mod pin;
 mod resolve;
 mod rules;
 mod validate;
@@ -17,6 +20,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use fingerprint::short_hash;
+pub use notes::notes;
 pub use objects::{Object, is_generated};
 pub use resolve::{Scope, resolve};
 pub use warnings::{Warning, warnings};
@@ -24,6 +28,8 @@ pub use warnings::{Warning, warnings};
 use self::objects::Objects;
 use crate::render::config::{Declared, Options, Phase, Rbac, Settings};
 use crate::render::source::App;
+use crate::spec::OnSuperseded;
+use crate::spec::kinds::APPLICATION;
 use crate::spec::{Expectation, NAME_PREFIX, OnTimeout, Target};
 use crate::util::diagnostic::{Diagnostic, Location, Result};
 use crate::util::textual::Flag;
@@ -70,6 +76,12 @@ pub struct Plan {
     pub gates: Vec<Gate>,
 }
 
+impl Plan {
+    pub fn pins(&self) -> bool {
+        self.objects.iter().any(|object| object.is_pinned)
+    }
+}
+
 pub struct Inputs<'a> {
     pub app: &'a App,
     pub settings: &'a Settings,
@@ -78,11 +90,37 @@ pub struct Inputs<'a> {
 
 impl Inputs<'_> {
     /// The namespace and name of the Application that is being rendered.
-    fn own_application(&self) -> (&str, &str) {
+    pub fn own_application(&self) -> (&str, &str) {
         self.app
             .name
             .split_once('_')
             .unwrap_or((self.argocd_namespace, &self.app.name))
+    }
+
+    /// A root often manages its own Application, and a child may manage its root's.
+    fn is_self_or_root(&self, object: &Object) -> bool {
+        if object.group_kind() != APPLICATION {
+            return false;
+        }
+        let is_it = |(namespace, name): (&str, &str)| {
+            // The sidecar may not have been told where Argo CD is.
+            let is_there = namespace == object.namespace
+                || (namespace == self.argocd_namespace && self.renders_this_folder(object));
+            name == object.document.name && is_there
+        };
+        let roots = self
+            .app
+            .pinned_by()
+            .into_iter()
+            .flat_map(|inherited| &inherited.roots);
+        is_it(self.own_application()) || roots.filter_map(|root| root.split_once('/')).any(is_it)
+    }
+
+    fn renders_this_folder(&self, application: &Object) -> bool {
+        let value = application.document.value().unwrap_or_default();
+        application::sources(&value)
+            .iter()
+            .any(|source| source["path"] == self.app.path)
     }
 }
 
@@ -120,6 +158,7 @@ pub fn plan(documents: Vec<Document>, inputs: &Inputs<'_>) -> Result<Plan> {
 fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, Vec<Entry>>> {
     let settings = inputs.settings;
     let mut gates = BTreeMap::<Position, Vec<Entry>>::new();
+    let pins = objects.all.iter().any(|object| object.is_pinned);
     let mut add = |position: Position,
                    declared: &Declared,
                    declarer: Option<usize>,
@@ -146,6 +185,7 @@ fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, 
             position,
             &scope,
             settings,
+            pins,
         )
         .map_err(|error| error.at(declared.origin.location(&[])))?;
         let entries = gates.entry(position).or_default();
@@ -230,8 +270,19 @@ fn entry(
     position: Position,
     scope: &Scope<'_>,
     settings: &Settings,
+    pins: bool,
 ) -> Result<Entry> {
-    let options = explicit.over(&settings.install_defaults);
+    let mut options = explicit.over(&settings.install_defaults);
+    if pins {
+        // Argo CD's API cannot terminate one certain operation.
+        options
+            .on_superseded
+            .get_or_insert(if scope.has_argocd_api {
+                OnSuperseded::Fail
+            } else {
+                OnSuperseded::Terminate
+            });
+    }
     let expectation = resolve(declared, &options, scope)?;
     let has_placeholder = Flag::is_set(options.placeholder);
     if has_placeholder && expectation.policy.on_timeout == OnTimeout::Continue {

@@ -21,6 +21,8 @@ pub struct Preview {
     /// The user's own account, for which no RBAC is emitted.
     service_account: Option<String>,
     pub warnings: Vec<Warning>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -66,7 +68,7 @@ struct AllowedKind {
 }
 
 impl Preview {
-    pub fn new(rendered: &Rendered, warnings: Vec<Warning>) -> Self {
+    pub fn new(rendered: &Rendered, warnings: Vec<Warning>, notes: Vec<&'static str>) -> Self {
         let mut waves = BTreeMap::<Position, Wave>::new();
         let empty = |position: &Position| Wave {
             position: *position,
@@ -127,6 +129,7 @@ impl Preview {
             app_project: project,
             service_account: rendered.settings.service_account.clone(),
             warnings,
+            notes,
         }
     }
 }

@@ -13,7 +13,7 @@ mod value_files;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use app::{App, Parameter};
+pub use app::{App, Inherited, Parameter};
 pub use options::{Block, DirectoryOptions, HelmOptions, KustomizeOptions, Native};
 
 use self::tree::Tree;

@@ -7,4 +7,4 @@ mod operation;
 mod source;
 
 pub use application::{Application, Destination, Resource, SyncStatus, WindowsAnswer};
-pub use operation::OperationState;
+pub use operation::{OperationState, Phase};

@@ -9,6 +9,7 @@ mod crossplane;
 mod descendants;
 mod external_secrets;
 mod knative;
+mod nested;
 mod olm;
 mod olm_v1;
 mod operator;
@@ -86,6 +87,9 @@ pub fn related_watches(expectation: &Expectation, spec: &Spec) -> Vec<WatchSpec>
             watches.extend((operator(kind.group_kind()).watches)(expectation, spec));
         }
     }
+    if expectation.policy.recursive {
+        watches.extend(nested::watches(expectation));
+    }
     if expectation.awaits(&Until::Serving) {
         watches.extend(serving::watches(expectation));
     }
@@ -119,6 +123,11 @@ pub fn watches(expectation: &Expectation, spec: &Spec) -> Vec<WatchSpec> {
     named.chain(related_watches(expectation, spec)).collect()
 }
 
+/// All that an expectation may change, for its RBAC.
+pub fn patches(expectation: &Expectation, spec: &Spec) -> Vec<WatchSpec> {
+    application::patches(expectation, spec)
+}
+
 /// Whether `watch` is served by Argo CD's API rather than by the cluster.
 pub fn is_read_through_argocd(watch: &WatchSpec, spec: &Spec) -> bool {
     spec.argocd.is_some() && watch.is_for_argocd_apps()
@@ -126,14 +135,19 @@ pub fn is_read_through_argocd(watch: &WatchSpec, spec: &Spec) -> bool {
 
 /// Judges `parent` and its children.
 pub fn judge(parent: &CachedObject, context: &RuleContext<'_>) -> Verdict {
-    (operator(parent.group_kind()).rule)(parent, context)
+    let verdict = (operator(parent.group_kind()).rule)(parent, context);
+    if parent.group_kind().is_argocd_app() {
+        nested::judge(parent, verdict, context)
+    } else {
+        verdict
+    }
 }
 
 /// The part of a related object that some rule reads.
 pub fn body_to_keep(object: Value) -> Body {
     let kind = GroupKind::of(&object);
     if replaces_script(kind) {
-        return Body::of(object);
+        return Body::of(object).summarized();
     }
     if kind == serving::SLICE {
         return Body::Json(Box::new(serving::ready_count(&object)));

@@ -102,6 +102,11 @@ impl Watch {
         blockers.min_by_key(|blocker| std::cmp::Reverse(blocker.severity))
     }
 
+    pub fn is_loading(&self) -> bool {
+        self.read_blocker()
+            .is_some_and(|blocker| blocker.severity == Severity::Loading)
+    }
+
     pub fn is_served(&self) -> bool {
         !self.tables.is_empty()
     }
@@ -124,6 +129,13 @@ impl<'a> View<'a> {
                 .map(|(kind, table)| (&watch.watch_spec, kind.as_str(), table))
         });
         tables.filter(|(_, _, table)| table.state == WatchState::Live)
+    }
+
+    pub fn watch(self, kind: GroupKind<'_>) -> Option<&'a Watch> {
+        self.related
+            .iter()
+            .map(|index| &self.watches[*index])
+            .find(|watch| watch.watch_spec.is(kind))
     }
 
     /// `None` if that kind is not watched, or cannot be seen just now.

@@ -5,6 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::Action;
 use crate::spec::GoDuration;
 use crate::util::credentials;
 
@@ -31,6 +32,10 @@ pub enum Severity {
     Misplaced,
     /// A failure that nothing will retry.
     Failed,
+    /// The gate's own sync is being ended, for a newer commit.
+    Terminating,
+    /// The gate's own sync should not go on, whatever `onTimeout` says.
+    Superseded,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -99,6 +104,8 @@ pub struct Verdict {
     pub recheck: Option<Timestamp>,
     /// A parent has no child yet. Its child's kind may not be served yet either.
     pub lacks_children: bool,
+    /// What the gate is to change so that this can pass. Unlike blockers, all are kept.
+    pub actions: Vec<Action>,
 }
 
 impl Verdict {
@@ -111,6 +118,7 @@ impl Verdict {
             notices: Vec::new(),
             recheck: None,
             lacks_children: false,
+            actions: Vec::new(),
         }
     }
 
@@ -140,6 +148,11 @@ impl Verdict {
         })
     }
 
+    pub fn doing(mut self, action: Action) -> Self {
+        self.actions.push(action);
+        self
+    }
+
     pub fn and(mut self, other: Self) -> Self {
         self.add(other);
         self
@@ -165,6 +178,7 @@ impl Verdict {
         self.notices.truncate(LISTED);
         self.recheck = self.recheck.into_iter().chain(other.recheck).min();
         self.lacks_children |= other.lacks_children;
+        self.actions.extend(other.actions);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::spec::kinds::{APPLICATION, APPLICATION_SET, GroupKind};
-use crate::spec::{Kind, Selector, Target};
+use crate::spec::{Kind, Selector, Spec, Target};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WatchSpec {
@@ -36,6 +36,16 @@ impl WatchSpec {
 
     pub fn of(GroupKind { group, kind }: GroupKind<'_>, namespace: Option<&str>) -> Self {
         Self::new(&Kind::new(group, kind), namespace)
+    }
+
+    /// The Application in whose sync the gate stands, if it may read that.
+    pub fn own_app(spec: &Spec) -> Option<Self> {
+        let own = spec.application.as_ref()?;
+        Some(Self {
+            name: Some(own.name.clone()),
+            may_be_unserved: true,
+            ..Self::of(APPLICATION, Some(&own.namespace))
+        })
     }
 
     #[must_use]

@@ -50,7 +50,7 @@ impl fmt::Display for Kind {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Target {
     #[serde(flatten)]
     pub kind: Kind,
@@ -64,10 +64,29 @@ pub struct Target {
     /// By name: objects that this sync applies, and that count only once they carry this stamp.
     #[serde(skip_serializing_if = "is_default")]
     pub fingerprints: BTreeMap<String, String>,
+    /// It stands for one named target for each entry of `fingerprints`, where an empty stamp is none. They share a watch.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_list: bool,
+}
+
+impl Target {
+    pub fn is_named(&self) -> bool {
+        self.name.is_some() || self.is_list
+    }
+
+    /// Of a named target, or else of the matches that this sync applies.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.name
+            .iter()
+            .chain(self.fingerprints.keys().filter(|_| self.name.is_none()))
+    }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_list {
+            write!(f, "{} objects of kind ", self.fingerprints.len())?;
+        }
         self.kind.fmt(f)?;
         match (&self.namespace, &self.name) {
             (Some(namespace), Some(name)) => write!(f, "/{namespace}/{name}")?,
@@ -158,7 +177,16 @@ pub enum OnSyncWindow {
     Pass,
 }
 
-/// Always written in full, so that a stored gate does not change when a default does.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum OnSuperseded {
+    #[default]
+    Wait,
+    Fail,
+    Terminate,
+}
+
+/// The fields of version 1 are always written, so that a stored gate does not change when a default does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Policy {
@@ -167,6 +195,19 @@ pub struct Policy {
     pub grace: GoDuration,
     pub stable_for: GoDuration,
     pub on_sync_window: OnSyncWindow,
+    #[serde(skip_serializing_if = "is_default")]
+    pub on_superseded: OnSuperseded,
+    #[serde(skip_serializing_if = "is_default")]
+    pub recursive: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub start_sync: bool,
+}
+
+impl Policy {
+    /// Whether the gate may change Applications.
+    pub fn writes(&self) -> bool {
+        self.start_sync || self.on_superseded == OnSuperseded::Terminate
+    }
 }
 
 impl Default for Policy {
@@ -177,6 +218,9 @@ impl Default for Policy {
             grace: GoDuration::seconds(60),
             stable_for: GoDuration::seconds(0),
             on_sync_window: OnSyncWindow::Wait,
+            on_superseded: OnSuperseded::Wait,
+            recursive: false,
+            start_sync: false,
         }
     }
 }
@@ -219,6 +263,15 @@ pub struct Expectation {
 impl Expectation {
     pub fn awaits(&self, until: &Until) -> bool {
         self.until.contains(until)
+    }
+
+    /// Whether a gate that reads only version 1 of the spec would misread it.
+    pub fn needs_version_2(&self) -> bool {
+        let policy = self.policy;
+        self.target.is_list
+            || policy.recursive
+            || policy.start_sync
+            || policy.on_superseded != OnSuperseded::Wait
     }
 
     /// Whether it asks for something, and only for states that its kind can have.

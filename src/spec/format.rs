@@ -8,7 +8,8 @@ use crate::util::diagnostic::Invalid;
 use serde_json::{Map, Value};
 
 /// Raised whenever an older gate would misread a newer spec, so that it refuses rather than opens early.
-const VERSION: u32 = 1;
+/// A spec is written with the lowest version that covers it.
+const VERSION: u32 = 2;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -24,10 +25,35 @@ pub struct Spec {
     pub argocd: Option<ArgoApi>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
+    /// Present for a gate that may read the Application in whose sync it stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub application: Option<OwnApp>,
+    /// Its RBAC, then that of the gate before it. Argo CD leaves both behind when a sync is terminated.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub revokes: Vec<Grants>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub global_projects: Vec<GlobalProject>,
     #[serde(skip_serializing_if = "Scripts::is_empty")]
     pub scripts: Scripts,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct OwnApp {
+    pub namespace: String,
+    pub name: String,
+    /// It pins its children, so each of its commits walks all the waves.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pins: bool,
+}
+
+/// The account, roles and bindings of one gate, which all bear its name.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Grants {
+    pub name: String,
+    /// `None` for the ClusterRole.
+    pub namespaces: Vec<Option<String>>,
 }
 
 /// Applications are read through Argo CD's API, with the token and CA that are mounted in the pod.
@@ -81,10 +107,19 @@ impl Spec {
         !self.name.is_empty()
     }
 
+    fn version(&self) -> u32 {
+        let pins = self.application.as_ref().is_some_and(|own| own.pins);
+        if pins || self.expectations.iter().any(Expectation::needs_version_2) {
+            2
+        } else {
+            1
+        }
+    }
+
     /// JSON without a `$`, so that Kubernetes finds no `$(VAR)` to expand.
     pub fn encode(&self) -> String {
         let json = serde_json::to_string(&Versioned {
-            version: VERSION,
+            version: self.version(),
             spec: self,
         });
         json.expect("a spec has only text keys")
@@ -146,12 +181,14 @@ mod tests {
     use crate::testing::fixture;
 
     #[test]
-    fn a_stored_version_1_spec_opens_whole() {
-        let stored = fixture("stored/spec-v1.json");
-        let encoded = Spec::decode(&stored).unwrap().encode();
-        assert!(!encoded.contains('$'));
-        let value = |text| serde_json::from_str::<serde_json::Value>(text).unwrap();
-        assert_eq!(value(&encoded), value(&stored));
+    fn a_stored_spec_of_every_version_opens_whole() {
+        for version in 1..=VERSION {
+            let stored = fixture(&format!("stored/spec-v{version}.json"));
+            let encoded = Spec::decode(&stored).unwrap().encode();
+            assert!(!encoded.contains('$'));
+            let value = |text| serde_json::from_str::<serde_json::Value>(text).unwrap();
+            assert_eq!(value(&encoded), value(&stored));
+        }
     }
 
     #[test]
@@ -210,10 +247,10 @@ mod tests {
     #[test]
     fn a_newer_or_empty_spec_is_refused() {
         assert!(
-            Spec::decode(r#"{"version": 2, "expectations": 7}"#)
+            Spec::decode(r#"{"version": 3, "expectations": 7}"#)
                 .unwrap_err()
                 .message
-                .contains("version 2")
+                .contains("version 3")
         );
         assert!(
             Spec::decode(r#"{"version": 1}"#)

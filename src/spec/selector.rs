@@ -19,7 +19,7 @@ impl Requirement {
     pub fn new(key: &str, is_negated: bool, values: Vec<String>) -> Result<Self, Invalid> {
         let help = "use at most 63 letters, digits, `-`, `_` and `.`";
         let (prefix, name) = key.split_once('/').unwrap_or(("a", key));
-        if !is_word(prefix, 253) || !is_word(name, 63) {
+        if prefix.len() > 253 || !prefix.split('.').all(super::is_dns_label) || !is_word(name, 63) {
             return Err(Invalid::new(format!("`{key}` is not a label key"), help));
         }
         if let Some(value) = values

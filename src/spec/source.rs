@@ -16,27 +16,87 @@ pub struct Source {
 impl Source {
     /// Whether a source with this `repoURL` and `targetRevision` follows the same branch.
     pub fn is_tracked_by(&self, url: &str, target_revision: &str) -> bool {
-        repository(url) == repository(&self.repository)
-            && is_same_branch(target_revision, &self.branch)
+        is_same_repository(url, &self.repository) && is_same_branch(target_revision, &self.branch)
+    }
+
+    /// The value of the `PINNED` annotation. Live objects store it.
+    pub fn to_pin(&self) -> String {
+        format!(
+            "{}#{}@{}",
+            credentials::strip(&self.repository),
+            self.branch,
+            self.revision
+        )
+    }
+
+    pub fn from_pin(text: &str) -> Option<Self> {
+        let (repository, rest) = text.split_once('#')?;
+        let (branch, revision) = rest.rsplit_once('@')?;
+        Some(Self {
+            repository: repository.into(),
+            branch: branch.into(),
+            revision: revision.into(),
+        })
     }
 }
 
-/// The host and path, whatever the scheme and user.
-fn repository(url: &str) -> String {
-    let url = credentials::strip(url.trim()).to_lowercase();
-    let address = url.split_once("://").map_or_else(
-        || url.replacen(':', "/", 1),
-        |(_, address)| address.to_owned(),
-    );
-    let address = address
-        .split_once('@')
-        .map_or(address.as_str(), |(_, address)| address)
-        .trim_end_matches('/');
-    address.strip_suffix(".git").unwrap_or(address).to_owned()
+pub fn is_commit(revision: &str) -> bool {
+    (7..=64).contains(&revision.len()) && revision.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// A Git URL, without what differs between the ways of reaching one repository.
+struct Repository {
+    scheme: String,
+    host: String,
+    port: Option<u16>,
+    path: String,
+}
+
+impl Repository {
+    fn parse(url: &str) -> Self {
+        let url = credentials::strip(url.trim()).to_lowercase();
+        let (scheme, address) = match url.split_once("://") {
+            Some((scheme, address)) => (scheme, address.to_owned()),
+            None => (
+                "ssh",
+                url.split_once('@')
+                    .map_or(url.as_str(), |(_, rest)| rest)
+                    .replacen(':', "/", 1),
+            ),
+        };
+        let (authority, path) = address.split_once('/').unwrap_or((&address, ""));
+        let with_port = authority
+            .rsplit_once(':')
+            .and_then(|(host, port)| Some((host, Some(port.parse().ok()?))));
+        let (host, port) = with_port.unwrap_or((authority, None));
+        // GitHub and GitLab serve SSH under other names too, and Bitbucket serves HTTP under `/scm`.
+        let host = ["ssh.", "altssh.", "www."]
+            .iter()
+            .find_map(|alias| host.strip_prefix(alias))
+            .unwrap_or(host);
+        let path = path.trim_matches('/');
+        let path = path.strip_prefix("scm/").unwrap_or(path);
+        Self {
+            scheme: scheme.into(),
+            host: host.into(),
+            port,
+            path: path.strip_suffix(".git").unwrap_or(path).into(),
+        }
+    }
+}
+
+/// Whatever the scheme, user and port. Only two stated ports of one scheme are two servers.
+pub fn is_same_repository(a: &str, b: &str) -> bool {
+    if a == b {
+        return true;
+    }
+    let (a, b) = (Repository::parse(a), Repository::parse(b));
+    let are_two_servers = a.scheme == b.scheme && a.port.zip(b.port).is_some_and(|(a, b)| a != b);
+    a.host == b.host && a.path == b.path && !are_two_servers
 }
 
 /// `HEAD` is taken for the usual default branches: a needless wait is better than an early start.
-fn is_same_branch(a: &str, b: &str) -> bool {
+pub fn is_same_branch(a: &str, b: &str) -> bool {
     let [a, b] = [a, b]
         .map(|name| name.strip_prefix("refs/heads/").unwrap_or(name))
         .map(|name| if name.is_empty() { "HEAD" } else { name });
@@ -45,4 +105,37 @@ fn is_same_branch(a: &str, b: &str) -> bool {
             (a, b),
             ("HEAD", "main" | "master") | ("main" | "master", "HEAD")
         )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_repository_is_known_under_all_its_addresses() {
+        let ours = "https://git.example.com/team/apps.git";
+        for url in [
+            "https://git.example.com:443/team/apps",
+            "https://bob:x@Git.Example.com:8443/scm/team/apps.git/",
+            "ssh://git@git.example.com:2222/team/apps.git",
+            "ssh://git@ssh.git.example.com:443/team/apps.git",
+            "git@git.example.com:team/apps.git",
+            "git@git.example.com:/team/apps",
+        ] {
+            assert!(
+                is_same_repository(ours, url) && is_same_repository(url, ours),
+                "{url}"
+            );
+        }
+        assert!(!is_same_repository(
+            ours,
+            "https://git.example.com/team/apps2.git"
+        ));
+        assert!(!is_same_repository(
+            ours,
+            "https://git.example.org/team/apps.git"
+        ));
+        assert!(!is_same_repository("https://git:1/a", "https://git:2/a"));
+        assert!(is_same_repository("git://[::1]:9418/a", "git://[::1]/a"));
+    }
 }

@@ -21,7 +21,7 @@ pub fn spec(raws: &str) -> Spec {
     let scope = Scope {
         namespace: Some(NAMESPACE),
         argocd_namespace: Some(NAMESPACE),
-        has_argocd_api: true,
+        has_argocd_api: raws.contains("resources"),
         ..Scope::default()
     };
     let settle = |declared: &Declared| {

@@ -1,21 +1,66 @@
 //! Keeps the credentials that people put in URLs out of all that we write.
 
-/// Without user, password and query. A password may hold any character, so it ends at the last `@`.
-pub fn strip(url: &str) -> String {
-    let (scheme, address) = url.split_at(url.find("://").map_or(0, |at| at + "://".len()));
-    let address = match address.rsplit_once('@') {
-        // The `git@` of `git@host:path` is no secret.
-        Some((user, _)) if scheme.is_empty() && !user.contains([':', '@']) => address,
-        Some((_, host)) => host,
-        None => address,
-    };
-    format!("{scheme}{}", address.split('?').next().unwrap_or(address))
+/// Parts of the names that query parameters with a credential have.
+const SECRET_PARAMETERS: [&str; 11] = [
+    "auth", "code", "cred", "jwt", "key", "pass", "pwd", "secret", "session", "sig", "token",
+];
+
+/// What follows a URL's scheme.
+struct Address<'a> {
+    user: Option<&'a str>,
+    place: &'a str,
+    query: Option<&'a str>,
 }
 
-/// Parts of the names that query parameters with a credential have.
-const SECRET_PARAMETERS: [&str; 9] = [
-    "auth", "cred", "jwt", "key", "pass", "pwd", "secret", "sig", "token",
-];
+impl<'a> Address<'a> {
+    /// A password may hold any character, so it ends at the last `@` before the query.
+    fn split(text: &'a str) -> Self {
+        let is_query = |at: &usize| {
+            let name = text[at + 1..].split_once('=').map_or("@", |(name, _)| name);
+            !name.contains(['@', '/']) && (starts_with_host(text) || text[..*at].contains('@'))
+        };
+        let query_at = text.match_indices('?').map(|(at, _)| at).find(is_query);
+        let (text, query) =
+            query_at.map_or((text, None), |at| (&text[..at], Some(&text[at + 1..])));
+        // After a host, an `@` belongs to the path, as in `chart@1.2.3`.
+        match text.rsplit_once('@').filter(|_| !starts_with_host(text)) {
+            Some((user, place)) => Self {
+                user: Some(user),
+                place,
+                query,
+            },
+            None => Self {
+                user: None,
+                place: text,
+                query,
+            },
+        }
+    }
+}
+
+/// `bob:123/x@host` is more likely a user than a host with a port, so such a host needs a dot.
+fn starts_with_host(text: &str) -> bool {
+    let authority = text.split(['/', '?']).next().unwrap_or(text);
+    let (host, port) = authority.split_once(':').unwrap_or((authority, "0"));
+    let is_name = host
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+    let is_bare = authority == host && text[host.len()..].starts_with('?');
+    let is_certain = host.contains('.') || host == "localhost" || is_bare || !text.contains('@');
+    is_name && port.parse::<u16>().is_ok() && is_certain
+}
+
+/// Without user, password and query.
+pub fn strip(url: &str) -> String {
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + "://".len()));
+    let Address { user, place, .. } = Address::split(rest);
+    let place = place.split('?').next().unwrap_or(place);
+    match user {
+        // The `git@` of `git@host:path` is no secret.
+        Some(user) if scheme.is_empty() && !user.contains([':', '@']) => format!("{user}@{place}"),
+        Some(_) | None => format!("{scheme}{place}"),
+    }
+}
 
 /// Other queries stay: they often tell which request failed.
 fn may_hold_a_secret(query: &str) -> bool {
@@ -34,24 +79,23 @@ pub fn redact(text: &str) -> String {
 }
 
 fn redact_word(word: &str) -> String {
-    let Some((scheme, address)) = word.split_once("://") else {
+    let Some((scheme, rest)) = word.split_once("://") else {
         return word.to_owned();
     };
-    // An image's digest follows an `@` too.
-    let user_end = address
-        .rmatch_indices('@')
-        .find(|(at, _)| !address[*at..].starts_with("@sha256:"));
-    let (user, address) = user_end.map_or(("", address), |(at, _)| ("***", &address[at..]));
-    let Some((address, query)) = address
-        .split_once('?')
-        .filter(|(_, query)| may_hold_a_secret(query))
-    else {
-        return format!("{scheme}://{user}{address}");
+    let Address { user, place, query } = Address::split(rest);
+    let user = if user.is_some() { "***@" } else { "" };
+    let query = match query {
+        Some(query) if may_hold_a_secret(query) => {
+            let is_punctuation = |c: char| c.is_whitespace() || "\"'`),:;]}".contains(c);
+            format!(
+                "?***{}",
+                &query[query.trim_end_matches(is_punctuation).len()..]
+            )
+        }
+        Some(query) => format!("?{query}"),
+        None => String::new(),
     };
-    let punctuation = &query[query
-        .trim_end_matches(|c: char| c.is_whitespace() || "\"'`),:;]}".contains(c))
-        .len()..];
-    format!("{scheme}://{user}{address}?***{punctuation}")
+    format!("{scheme}://{user}{place}{query}")
 }
 
 #[cfg(test)]
@@ -78,6 +122,15 @@ mod tests {
             strip("bob:hun@ter2@git.example.com:a.git"),
             "git.example.com:a.git"
         );
+        for host in ["git.example.com", "bob:x@git.example.com"] {
+            let url = format!("https://{host}/a.git?token=hun@ter2");
+            assert_eq!(strip(&url), "https://git.example.com/a.git");
+            assert!(redact(&url).ends_with("git.example.com/a.git?***"));
+        }
+        assert_eq!(
+            redact("https://example.com/?code=hunter2"),
+            "https://example.com/?***"
+        );
     }
 
     #[test]
@@ -88,5 +141,11 @@ mod tests {
         );
         let text = "is https://example.com/a right? Ask a@example.com about oci://example.com/a@sha256:00\n";
         assert_eq!(redact(text), text);
+        for url in [
+            "oci://example.com/org/chart@1.2.3",
+            "https://example.com:8443/a//base@v1",
+        ] {
+            assert_eq!([strip(url), redact(url)], [url; 2]);
+        }
     }
 }

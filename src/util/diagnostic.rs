@@ -221,6 +221,12 @@ fn slips(a: &str, b: &str) -> Option<usize> {
     // What comes before a `/` is shared by many names, and says nothing of their likeness.
     let own_length = |name: &str| name.rsplit('/').next().unwrap_or(name).chars().count();
     let allowed = (own_length(&a).max(own_length(&b)) / 3).max(1);
+    if a.strip_prefix("un") == Some(&b) {
+        return None;
+    }
+    if own_length(&a) >= 4 && b.starts_with(&a) {
+        return Some(allowed);
+    }
     if a.chars().count().abs_diff(b.chars().count()) > allowed {
         return None;
     }
@@ -264,6 +270,8 @@ mod tests {
             ("wavegate.io/colour", None),
             ("replicas", None),
             ("Job", None),
+            ("untimeout", None),
+            ("time", Some("timeout")),
         ] {
             assert_eq!(nearest(name, valid), expected, "{name}");
         }

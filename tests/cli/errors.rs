@@ -61,6 +61,19 @@ fn bad_annotations() {
         ("wavegate.io/open: now", "does not belong in Git"),
         ("wavegate.io/wait-for: '[]'", "`none`"),
         ("wavegate.io/wait-for: []", "`none`"),
+        ("wavegate.io/requires: '[]'", "`none`"),
+        (
+            "wavegate.io/wait-for: '{kind: Pod, selector: {a: null}}'",
+            "has no value",
+        ),
+        (
+            "wavegate.io/wait-for: '{kind: Pod, selector: A_B/c=d}'",
+            "label selector",
+        ),
+        (
+            "wavegate.io/wait-for: '{kind: Pod, selector: {matchExpressions: [{key: a, operator: Exists, values: [b]}]}}'",
+            "takes no values",
+        ),
         (
             "wavegate.io/wait-for: '{kind: Secrt, plural: secrets}'",
             "the plural of Secret",
@@ -162,6 +175,7 @@ fn bad_settings() {
         ),
         ("pod: {spec: {containers: [{name: gaet}]}}", "`name: gate`"),
         ("gates: [{wave: 1}]", "waits for nothing"),
+        ("rules: [{match: {kind: Widget}, requires: []}]", "`none`"),
         ("rules: [{match: {kind: Widget}, waitFor: []}]", "`none`"),
         (
             "rules: [{match: {selector: {app: 'a,b'}}, wave: 1}]",
@@ -260,6 +274,20 @@ fn no_part_of_a_credential_reaches_any_output() {
             );
         }
     }
+}
+
+#[test]
+fn the_plural_of_a_kind_that_the_source_defines_cannot_be_borrowed() {
+    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: {group: x.io, names: {kind: Widget, plural: widgets}}";
+    let waiting_for = |kind| {
+        Repo::of(
+            &[crd.into()],
+            &format!("gates: [{{waitFor: {{kind: {kind}.x.io, plural: widgets}}}}]"),
+        )
+        .render()
+    };
+    waiting_for("Gadgt").refuses(&["the plural of Widget"]);
+    assert_eq!(waiting_for("Widget").code, 0);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod gates;
 mod health;
 mod layout;
 mod plan;
+mod rollouts;
 mod round_trip;
 mod serve;
 mod settings;

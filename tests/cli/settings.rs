@@ -185,7 +185,7 @@ fn every_announced_parameter_is_taken_and_the_schema_knows_every_stored_setting(
             announced.len(),
             Repo::of(&[], "").render_with(&announced).code
         ),
-        (10, 0)
+        (11, 0)
     );
     assert!(plugin["spec"]["discover"].is_null() && plugin["spec"]["version"].is_null());
 

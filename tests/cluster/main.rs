@@ -8,6 +8,8 @@ mod operators;
 mod parity;
 mod placeholders;
 mod pods;
+mod rollouts;
+mod superseded;
 mod support;
 mod tenants;
 mod waves;

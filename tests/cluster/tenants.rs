@@ -14,7 +14,7 @@ fn tenant(name: &str) -> Test {
     t.apply(
         "{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: $NS, namespace: argocd}, spec: {
           sourceRepos: ['*'], destinations: [{server: '*', namespace: $NS}],
-          roles: [{name: reader, policies: ['p, proj:$NS:reader, applications, get, $NS/*, allow']}]}}",
+          roles: [{name: reader, policies: ['p, proj:$NS:reader, applications, get, $NS/*, allow', 'p, proj:$NS:reader, applications, sync, $NS/*-manual, allow']}]}}",
     );
     t
 }
@@ -47,6 +47,8 @@ fn reading_app<'a>(t: &'a Test, token: &str, requirement: &str, child: &str) -> 
         ("app.yaml", &after()),
         (".wavegate.yaml", &settings),
         ("child/a.yaml", child),
+        ("manual/a.yaml", &config_map("manual", 0, "")),
+        ("locked/a.yaml", &config_map("locked", 0, "")),
     ]);
     t.app("", "project: $NS")
 }
@@ -162,4 +164,24 @@ fn a_child_that_lags_is_refreshed() {
         t.get("ConfigMap", "inner")["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"],
         "1"
     );
+}
+
+#[test]
+fn start_sync_works_through_argo_cds_api_where_the_token_may() {
+    let t = tenant("api-start");
+    let token = project_token(&t);
+    let requirement = "{kind: Application, name: $NS-manual, startSync: true}, {kind: Application, name: $NS-locked, startSync: true}";
+    let app = reading_app(&t, &token, requirement, "");
+    let by_hand = |name: &str| {
+        t.app(
+            name,
+            &format!("{{project: $NS, source: {{path: {name}, plugin: null}}}}"),
+        )
+    };
+    let (manual, locked) = (by_hand("manual"), by_hand("locked"));
+    app.sync();
+    t.assert_held("$NS-locked cannot be changed");
+    manual.assert_succeeds();
+    locked.sync();
+    app.assert_succeeds();
 }

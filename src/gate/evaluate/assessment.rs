@@ -10,6 +10,8 @@ pub enum Ending {
     /// The gate could not look, so this says nothing of the expectations.
     Misconfigured,
     Failed,
+    /// Its sync should not go on.
+    Superseded,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -12,6 +12,8 @@ const UNAPPLIED_PATIENCE: GoDuration = GoDuration::seconds(120);
 /// A gate's RBAC is created moments before it, and a restarted API server forgets roles for a while.
 const LEAST_DENIED_PATIENCE: GoDuration = GoDuration::seconds(30);
 const MISPLACED_PATIENCE: GoDuration = GoDuration::seconds(10);
+/// Argo CD deletes the Job within seconds, unless a sync window has frozen the operation.
+const TERMINATION_PATIENCE: GoDuration = GoDuration::seconds(60);
 /// A pod that starts after the timeout gets this long for its one look.
 const FIRST_LOOK: GoDuration = GoDuration::seconds(20);
 
@@ -93,7 +95,7 @@ impl Clock {
                 .max()
             {
                 Some(ending)
-                    if ending != Ending::Misconfigured
+                    if matches!(ending, Ending::TimedOut | Ending::Failed)
                         && expectation.policy.on_timeout == OnTimeout::Continue =>
                 {
                     decision.waived.push(index);
@@ -223,6 +225,8 @@ impl Clock {
                 Ending::Misconfigured,
             ),
             Severity::Misplaced => (MISPLACED_PATIENCE, Ending::Misconfigured),
+            Severity::Terminating => (TERMINATION_PATIENCE, Ending::Superseded),
+            Severity::Superseded => (GoDuration::default(), Ending::Superseded),
         };
         let since = self
             .troubled_since
@@ -235,6 +239,7 @@ impl Clock {
 fn ending_at_timeout(verdict: &Verdict) -> Ending {
     match verdict.blockers[0].severity {
         Severity::Denied | Severity::Misplaced => Ending::Misconfigured,
+        Severity::Terminating | Severity::Superseded => Ending::Superseded,
         Severity::Waiting
         | Severity::Loading
         | Severity::Blind

@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::rules::Severity;
 use crate::rules::health::{Basis, Checks, Health, Status};
 use crate::rules::parents::{self, RuleContext};
 use crate::rules::store::Body;
 use crate::rules::store::{CachedObject, View};
+use crate::rules::{OwnSync, Severity};
 use crate::spec::kinds::{APPLICATION, GroupKind};
 use crate::spec::{Expectation, Spec};
 
@@ -29,6 +29,7 @@ pub fn offline(checks: &mut Checks, object: &Value, now: Timestamp) -> Health {
         spec: &Spec::default(),
         expectation: &Expectation::default(),
         view,
+        sync: &OwnSync::default(),
         now,
         started: now,
     };

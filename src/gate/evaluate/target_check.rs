@@ -48,7 +48,12 @@ impl TargetCheck {
             health::may_predate_spec(&object) && parents::settled_at(&object) > Some(now);
         if is_stamped || is_parent || is_settling || expectation.awaits(&Until::Serving) {
             cached.bucket = Bucket::Dependent;
-            cached.body = Body::of(object);
+            let body = Body::of(object);
+            cached.body = if expectation.resources.is_empty() {
+                body.summarized()
+            } else {
+                body
+            };
         }
     }
 

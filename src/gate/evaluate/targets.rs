@@ -53,14 +53,16 @@ pub fn judge(target: &Watch, owner: Option<&Watch>, context: &RuleContext<'_>) -
     {
         let arrived: std::collections::HashSet<_> = dependent().map(CachedObject::name).collect();
         let absent = stamped
-            .keys()
-            .filter(|name| !arrived.contains(name.as_str()));
+            .iter()
+            .filter(|(name, _)| !arrived.contains(name.as_str()));
         let kind = &expectation.target.kind.kind;
-        return verdict
-            .and_all(absent.map(|name| unapplied(format!("{kind}/{name}"), "it does not exist")));
+        return verdict.and_all(absent.map(|(name, stamp)| match stamp.as_str() {
+            "" => Verdict::waiting(format!("{kind}/{name}"), absence(context)),
+            _ => unapplied(format!("{kind}/{name}"), "it does not exist"),
+        }));
     }
-    let is_named_set = expectation.target.name.is_some()
-        && expectation.target.kind.group_kind() == APPLICATION_SET;
+    let is_named_set =
+        expectation.target.is_named() && expectation.target.kind.group_kind() == APPLICATION_SET;
     let least = expectation.min_count.filter(|_| !is_named_set).unwrap_or(1);
     match matches.map_or(0, Group::len) {
         found if found >= least => {}
@@ -98,7 +100,10 @@ fn unapplied(subject: String, evidence: &str) -> Verdict {
 
 /// Argo CD creates the gate before the custom resources of its wave, so the gate can meet their old selves.
 fn outdated(cached: &CachedObject, target: &Target, context: &RuleContext<'_>) -> Option<Verdict> {
-    let stamp = target.fingerprints.get(cached.name())?;
+    let stamp = target
+        .fingerprints
+        .get(cached.name())
+        .filter(|stamp| !stamp.is_empty())?;
     (cached.fingerprint.as_deref() != Some(stamp)).then(|| {
         unapplied(
             context.subject(cached),

@@ -32,7 +32,9 @@ impl Note {
             State::Open => ("GateOpenedUnready", true),
             State::Closed => ("GateWaiting", false),
             State::Ended(Ending::TimedOut) => ("GateTimedOut", true),
-            State::Ended(Ending::Failed | Ending::Misconfigured) => ("GateFailed", true),
+            State::Ended(Ending::Failed | Ending::Misconfigured | Ending::Superseded) => {
+                ("GateFailed", true)
+            }
         };
         Self {
             reason,

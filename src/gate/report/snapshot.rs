@@ -83,7 +83,7 @@ impl Snapshot {
             state: match assessment.state {
                 State::Open => "open",
                 State::Closed => "waiting",
-                State::Ended(Ending::Failed) => "failed",
+                State::Ended(Ending::Failed | Ending::Superseded) => "failed",
                 State::Ended(Ending::TimedOut) => "timedOut",
                 State::Ended(Ending::Misconfigured) => "error",
             },

@@ -69,7 +69,9 @@ pub fn message(spec: &Spec, assessment: &Assessment) -> String {
         State::Closed if blocked.is_empty() => "confirming that everything holds at once".into(),
         State::Closed => format!("waiting for {blocked} ({})", time_left(assessment)),
         State::Ended(Ending::TimedOut) => format!("timed out after {waited} waiting for {blocked}"),
-        State::Ended(Ending::Failed) => format!("failed after {waited} waiting for {blocked}"),
+        State::Ended(Ending::Failed | Ending::Superseded) => {
+            format!("failed after {waited} waiting for {blocked}")
+        }
         State::Ended(Ending::Misconfigured) => format!("failed, unable to check {blocked}"),
     }
 }

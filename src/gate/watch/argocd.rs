@@ -4,7 +4,7 @@ mod api;
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 pub use api::{Access, Token};
@@ -55,6 +55,36 @@ impl ArgoCd {
         }
     }
 
+    /// The server adds the app's own sync options and retries, and refuses while an operation runs.
+    pub async fn start_sync(
+        &self,
+        namespace: &str,
+        name: &str,
+        operation: &Value,
+    ) -> std::result::Result<(), Failure> {
+        let (path, sync) = (
+            format!("/api/v1/applications/{name}/sync"),
+            &operation["sync"],
+        );
+        let plain =
+            json!({"appNamespace": namespace, "prune": sync["prune"], "infos": operation["info"]});
+        let mut exact = plain.clone();
+        match items(sync, &["revisions"]) {
+            [] => exact["revision"] = sync["revision"].clone(),
+            revisions => {
+                exact["revisions"] = revisions.into();
+                exact["sourcePositions"] = (1..=revisions.len()).collect();
+            }
+        }
+        match self.api.post(&path, &exact).await {
+            // It syncs an automated app only to the head of its branch.
+            Err(failure) if failure.message.contains("auto-sync currently set to") => {
+                self.api.post(&path, &plain).await
+            }
+            outcome => outcome,
+        }
+    }
+
     async fn about(&self, app: &Value, suffix: &str) -> std::result::Result<Value, Failure> {
         let parameters = [
             ("appNamespace", Some(json::namespace(app).into())),
@@ -81,7 +111,7 @@ impl ArgoCd {
             return;
         }
         // Without an answer the app is simply OutOfSync, which is the safe reading.
-        let windows = if object["status"]["sync"]["status"] == "OutOfSync" {
+        let windows = if may_need_a_sync(&object) {
             self.about(&object, "/syncwindows").await.ok()
         } else {
             None
@@ -182,6 +212,14 @@ impl ArgoCd {
         sleep(Duration::from_millis(500)).await;
         Ok(())
     }
+}
+
+fn may_need_a_sync(app: &Value) -> bool {
+    let has_failed = matches!(
+        text(app, &["status", "operationState", "phase"]),
+        "Failed" | "Error"
+    );
+    has_failed || app["status"]["sync"]["status"] == "OutOfSync"
 }
 
 impl Reader for ArgoCd {

@@ -38,6 +38,10 @@ impl Cluster {
         }
     }
 
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
     fn error(&self, failure: &Failure) -> ReadError {
         match failure.status {
             None if self.doubts_address.get() => ReadError {

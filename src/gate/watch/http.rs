@@ -139,6 +139,13 @@ pub async fn fetch_json(
     parse(&fetch(client, request, Vec::new()).await?)
 }
 
+pub async fn merge_patch(client: &Client, path: &str, patch: &Value) -> Result<(), Failure> {
+    let request = Request::patch(path).header(header::CONTENT_TYPE, "application/merge-patch+json");
+    fetch(client, request, patch.to_string().into_bytes())
+        .await
+        .map(drop)
+}
+
 pub fn parse(bytes: &[u8]) -> Result<Value, Failure> {
     serde_json::from_slice(bytes).map_err(|error| Failure::garbled(&error))
 }

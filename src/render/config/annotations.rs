@@ -7,7 +7,10 @@ use super::expectation::not_empty;
 use super::expectation::{RawExpectation, parse_expectations};
 use super::options::Options;
 use super::parse::parse;
+use super::rollout::{Dependency, Pin};
+use crate::spec::PINNED;
 use crate::spec::{FINGERPRINT, GoDuration, OPEN, Timeout};
+use crate::util::diagnostic::Location;
 use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::textual::{Flag, Whole};
 use crate::yaml::{self, Document, Origin};
@@ -28,6 +31,11 @@ enum Key {
     Placeholder,
     Rbac,
     Stamp,
+    OnSuperseded,
+    Recursive,
+    StartSync,
+    Pin,
+    DependsOn,
     AddChildren,
     WaitForChildren,
 }
@@ -43,6 +51,11 @@ const KEYS: &[(&str, Key)] = &[
     ("wavegate.io/placeholder", Key::Placeholder),
     ("wavegate.io/rbac", Key::Rbac),
     ("wavegate.io/stamp", Key::Stamp),
+    ("wavegate.io/on-superseded", Key::OnSuperseded),
+    ("wavegate.io/recursive", Key::Recursive),
+    ("wavegate.io/start-sync", Key::StartSync),
+    ("wavegate.io/pin", Key::Pin),
+    ("wavegate.io/depends-on", Key::DependsOn),
     (ADD_CHILDREN, Key::AddChildren),
     (WAIT_FOR_CHILDREN, Key::WaitForChildren),
 ];
@@ -55,6 +68,9 @@ fn key_names() -> impl Iterator<Item = &'static str> {
 pub struct Annotated {
     pub wait_for: Vec<Declared>,
     pub requires: Vec<Declared>,
+    pub depends_on: Vec<Dependency>,
+    /// And where it is set.
+    pub pin: Option<(Pin, Location)>,
     pub options: Options,
     /// It said that it wants no gate.
     pub is_exempt: bool,
@@ -88,7 +104,7 @@ pub fn read(document: &Document) -> Result<Annotated> {
     for (key, value) in document
         .annotations()
         .iter()
-        .filter(|(key, _)| is_ours(key) && key != FINGERPRINT)
+        .filter(|(key, _)| is_ours(key) && key != FINGERPRINT && key != PINNED)
     {
         let path = ["metadata", "annotations", key];
         let written = document.written(&path);
@@ -155,7 +171,14 @@ impl Annotated {
             Key::WaitFor => self
                 .wait_for
                 .extend(not_empty(name, parse_expectations(origin)?)?),
-            Key::Requires => self.requires.extend(parse_expectations(origin)?),
+            Key::Requires => self
+                .requires
+                .extend(not_empty(name, parse_expectations(origin)?)?),
+            Key::DependsOn => self.add_dependencies(origin)?,
+            Key::Pin => self.pin = parse(origin)?.0.map(|pin| (pin, origin.location(&[]))),
+            Key::OnSuperseded => self.options_mut().on_superseded = parse(origin)?.0,
+            Key::Recursive => self.options_mut().recursive = parse(origin)?.0,
+            Key::StartSync => self.options_mut().start_sync = parse(origin)?.0,
             Key::AddChildren if Flag::is_set(parse(origin)?.0) => {
                 self.wait_for(RawExpectation::children(None), origin);
             }
@@ -210,6 +233,25 @@ impl Annotated {
                 return Err(Diagnostic::new("this must be a number of seconds")
                     .help("write `-1` for no time limit, or `0` for no gate"));
             }
+        }
+        Ok(())
+    }
+
+    fn add_dependencies(&mut self, origin: &Origin) -> Result<()> {
+        let text = origin.text.trim();
+        let is_yaml_list = text.starts_with('[') || text.starts_with("- ");
+        let names = if is_yaml_list {
+            parse::<Vec<String>>(origin)?
+                .0
+                .unwrap_or_default()
+                .join(",")
+        } else {
+            text.to_owned()
+        };
+        self.depends_on = Dependency::list(&names, origin);
+        if self.depends_on.is_empty() {
+            return Err(Diagnostic::new("this names no dependency")
+                .help("write it like `db, cache`, or remove it"));
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use super::expectation::RawExpectations;
 use super::labels::Labels;
 use super::options::{Options, with_options};
+use super::rollout::Pin;
 use super::shapes::{Many, MaybeInline, Named, Short};
 use crate::render::source::{DirectoryOptions, HelmOptions, KustomizeOptions};
 use crate::util::textual::{Flag, Whole};
@@ -23,6 +24,8 @@ pub struct Config {
     pub requires: Option<RawExpectations>,
     /// Wait for the children of every undeclared Application, ApplicationSet, Subscription and ClusterExtension.
     pub auto: Option<Flag>,
+    /// Give the commit being rendered to every child that tracks this branch. A list names other spellings of the repository.
+    pub pin: Option<Pin>,
     /// Added last, to every object and gate of this source.
     pub wave_offset: Option<Whole<i32>>,
     /// For objects that you cannot annotate.
@@ -72,6 +75,10 @@ with_options! {
         pub wave: Option<Whole<i32>>,
         pub wait_for: Option<RawExpectations>,
         pub requires: Option<RawExpectations>,
+        /// Applications or ApplicationSets of this source, or `KIND/NAME`, that must be healthy first.
+        pub depends_on: Option<Many<String>>,
+        /// As the setting, for these objects.
+        pub pin: Option<Pin>,
     }
 }
 

@@ -45,6 +45,10 @@ impl Expression {
                 format!("the expression on `{key}` has no values"),
                 "list them in `values`",
             )),
+            Operator::Exists | Operator::DoesNotExist if !values.is_empty() => Err(Invalid::new(
+                format!("the expression on `{key}` takes no values"),
+                "remove them, or use `In` or `NotIn`",
+            )),
             Operator::In => Requirement::new(&key, false, values),
             Operator::NotIn => Requirement::new(&key, true, values),
             Operator::Exists => Requirement::new(&key, false, Vec::new()),
@@ -75,12 +79,18 @@ impl<'de> Visitor<'de> for LabelsVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Labels, A::Error> {
-        let equals = |(key, value): (String, String)| Requirement::new(&key, false, vec![value]);
+        let equals = |(key, value): (String, Option<String>)| match value {
+            Some(value) => Requirement::new(&key, false, vec![value]),
+            None => Err(Invalid::new(
+                format!("the label `{key}` has no value"),
+                "give it one, or write `''` for an empty one",
+            )),
+        };
         let mut requirements = Vec::new();
         while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
                 "matchLabels" => requirements.extend(
-                    map.next_value::<BTreeMap<String, String>>()?
+                    map.next_value::<BTreeMap<String, Option<String>>>()?
                         .into_iter()
                         .map(equals),
                 ),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::annotations::is_ours;
-use crate::spec::{FINGERPRINT, TEMPLATE};
+use crate::spec::{FINGERPRINT, PINNED, TEMPLATE};
 use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::json;
 use crate::yaml::Document;
@@ -16,8 +16,8 @@ const NEARBY: [&[&str]; 4] = [
     &["metadata", "annotation"],
 ];
 
-/// These belong on a pod template: a render writes two of them, and `deploy/` names the gates' image in the third.
-const ON_TEMPLATES: [&str; 3] = [FINGERPRINT, TEMPLATE, "wavegate.io/image"];
+/// These belong on a pod template: a render writes all but the last, in which `deploy/` names the gates' image.
+const ON_TEMPLATES: [&str; 4] = [FINGERPRINT, PINNED, TEMPLATE, "wavegate.io/image"];
 
 fn may_hold_one(document: &Document) -> bool {
     document.may_mention("wavegate.io/") || document.may_mention("/sync-wave-")

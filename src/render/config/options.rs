@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::spec::Policy;
+use crate::util::textual::Flag;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -39,6 +40,12 @@ macro_rules! with_options {
             pub rbac: Option<crate::render::config::Rbac>,
             /// `false`: no fingerprint, for charts whose output is random.
             pub stamp: Option<crate::util::textual::Flag>,
+            /// What a closed gate does when a newer commit waits for its automated sync to end.
+            pub on_superseded: Option<crate::spec::OnSuperseded>,
+            /// The Applications and ApplicationSets among a child's resources must pass too.
+            pub recursive: Option<crate::util::textual::Flag>,
+            /// Start the sync of a child Application that is manual or has given up.
+            pub start_sync: Option<crate::util::textual::Flag>,
         }
 
         impl $name {
@@ -53,6 +60,9 @@ macro_rules! with_options {
                     placeholder: self.placeholder.or(weaker.placeholder),
                     rbac: self.rbac.or(weaker.rbac),
                     stamp: self.stamp.or(weaker.stamp),
+                    on_superseded: self.on_superseded.or(weaker.on_superseded),
+                    recursive: self.recursive.or(weaker.recursive),
+                    start_sync: self.start_sync.or(weaker.start_sync),
                 }
             }
         }
@@ -83,6 +93,9 @@ impl Options {
             grace: self.grace.unwrap_or(default.grace),
             stable_for: self.stable_for.unwrap_or(default.stable_for),
             on_sync_window: self.on_sync_window.unwrap_or(default.on_sync_window),
+            on_superseded: self.on_superseded.unwrap_or(default.on_superseded),
+            recursive: Flag::is_set(self.recursive),
+            start_sync: Flag::is_set(self.start_sync),
         }
     }
 }

@@ -8,6 +8,7 @@ use super::expectation::{Declared, declared, parse_expectations};
 use super::file::{ArgoAccess, Config, Match, Phase};
 use super::options::Options;
 use super::parse::parse;
+use super::rollout::{Dependency, Pin};
 use super::shapes::{MaybeInline, Short};
 use crate::render::source::{Block, Native, Parameter};
 use crate::spec::{CONTAINER, is_dns_label};
@@ -21,6 +22,7 @@ enum Setting {
     Config,
     Requires,
     Auto,
+    Pin,
     WaveOffset,
     Timeout,
     OnTimeout,
@@ -34,6 +36,7 @@ const PARAMETERS: &[(&str, Setting)] = &[
     ("config", Setting::Config),
     ("requires", Setting::Requires),
     ("auto", Setting::Auto),
+    ("pin", Setting::Pin),
     ("waveOffset", Setting::WaveOffset),
     ("timeout", Setting::Timeout),
     ("onTimeout", Setting::OnTimeout),
@@ -50,6 +53,8 @@ pub struct Rule {
     pub wave: Option<i32>,
     pub wait_for: Vec<Declared>,
     pub requires: Vec<Declared>,
+    pub depends_on: Vec<Dependency>,
+    pub pin: Option<Pin>,
     pub options: Options,
     pub origin: Origin,
 }
@@ -75,6 +80,8 @@ pub struct Layers<'a> {
 pub struct Settings {
     pub requires: Vec<Declared>,
     pub auto: bool,
+    /// And where it is set.
+    pub pin: Option<(Pin, Location)>,
     pub wave_offset: i32,
     pub rules: Vec<Rule>,
     pub gates: Vec<FreeGate>,
@@ -102,7 +109,7 @@ impl Settings {
         };
         if let Some(install) = &layers.install {
             let value = settings.add(install)?;
-            if let Some(field) = ["requires", "rules", "gates", "waveOffset"]
+            if let Some(field) = ["requires", "rules", "gates", "waveOffset", "pin"]
                 .into_iter()
                 .find(|field| !value[field].is_null())
             {
@@ -134,6 +141,10 @@ impl Settings {
         self.add_lists(&config, &value, origin)?;
         self.check_containers(&value["pod"], origin)?;
         self.auto = config.auto.map_or(self.auto, |auto| auto.0);
+        self.pin = config
+            .pin
+            .map(|pin| (pin, origin.location(&["pin"])))
+            .or(self.pin.take());
         self.wave_offset = config
             .wave_offset
             .map_or(self.wave_offset, |offset| offset.0);
@@ -196,7 +207,7 @@ impl Settings {
                     .at(origin.location(&[]))
             };
             let matcher = rule.matcher.clone().ok_or_else(missing)?;
-            if let Some(field) = ["waitFor", "requires"]
+            if let Some(field) = ["waitFor", "requires", "dependsOn"]
                 .into_iter()
                 .find(|field| value["rules"][index].get(field) == Some(&Value::Null))
             {
@@ -204,17 +215,29 @@ impl Settings {
                     .help("give it an expectation, or remove it");
                 return Err(error.at(origin.location(&[field])));
             }
-            let mut wait_for = raws(&rule.wait_for, &origin, "waitFor");
-            if rule.wait_for.is_some() {
-                wait_for = not_empty("waitFor", wait_for)
-                    .map_err(|error| error.at(origin.location(&["waitFor"])))?;
-            }
+            let listed = |given: &Option<_>, field| {
+                if given.is_none() {
+                    return Ok(Vec::new());
+                }
+                not_empty(field, raws(given, &origin, field))
+                    .map_err(|error| error.at(origin.location(&[field])))
+            };
+            let (wait_for, requires) = (
+                listed(&rule.wait_for, "waitFor")?,
+                listed(&rule.requires, "requires")?,
+            );
+            let names = rule.depends_on.iter().flat_map(|names| &names.0);
+            let depends_on = names
+                .flat_map(|names| Dependency::list(names, &origin.at("dependsOn")))
+                .collect();
             self.rules.push(Rule {
                 is_optional: Flag::is_set(rule.optional.or(matcher.optional)),
                 matcher,
                 wave: rule.wave.map(|wave| wave.0),
                 wait_for,
-                requires: raws(&rule.requires, &origin, "requires"),
+                requires,
+                depends_on,
+                pin: rule.pin.clone(),
                 options: rule.over(&Options::default()),
                 origin,
             });
@@ -273,6 +296,7 @@ impl Settings {
                 Setting::Config => drop(self.add(&origin)?),
                 Setting::Requires => self.requires.extend(parse_expectations(&origin)?),
                 Setting::Auto => self.auto = Flag::is_set(parse(&origin)?.0),
+                Setting::Pin => self.pin = parse(&origin)?.0.map(|pin| (pin, origin.location(&[]))),
                 Setting::WaveOffset => {
                     self.wave_offset = parse::<Whole<i32>>(&origin)?.0.unwrap_or_default().0;
                 }
@@ -346,7 +370,7 @@ fn check(config: &Config, value: &Value, origin: &Origin) -> Result<()> {
     if argocd.is_some_and(|argocd| !is_url(&argocd.server)) {
         let error = Diagnostic::new("`server` must be a URL without credentials")
             .help("write it like `https://argocd.example.com`");
-        return Err(error.at(origin.location(&["argocd", "server"])));
+        return Err(error.at(origin.location(&["argocd", "server"]).showing(None)));
     }
     for (field, valid) in [
         ("pod", &["metadata", "spec"][..]),

@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 
 use super::metadata;
 use super::workload::Workload;
+use crate::rules::WatchSpec;
 use crate::rules::parents;
 use crate::spec::GateKind;
 use crate::spec::kinds::RBAC;
+use crate::spec::{Expectation, Grants, Spec};
 
 const READ: &[&str] = &["get", "list", "watch"];
 
@@ -47,27 +49,34 @@ impl fmt::Display for Grant {
 }
 
 /// By namespace, group and resource: the names, where `None` among them stands for all.
-type Reads = BTreeMap<(Option<String>, String, String), BTreeSet<Option<String>>>;
+type Rights = BTreeMap<(Option<String>, String, String), BTreeSet<Option<String>>>;
 
-fn reads(workload: &Workload<'_>) -> Reads {
-    let mut reads = Reads::new();
-    for entry in &workload.entries {
-        let watches = parents::watches(&entry.expectation, &workload.spec);
-        for watch_spec in watches
-            .into_iter()
-            .filter(|watch_spec| !parents::is_read_through_argocd(watch_spec, &workload.spec))
-        {
-            let namespace = watch_spec.namespace.filter(|_| !entry.has_cluster_rbac);
-            reads
-                .entry((
-                    namespace,
-                    watch_spec.group,
-                    watch_spec.plural.unwrap_or_else(|| "*".into()),
-                ))
+/// What `needs` gives for each expectation, less what goes through Argo CD's API.
+fn rights(workload: &Workload<'_>, needs: fn(&Expectation, &Spec) -> Vec<WatchSpec>) -> Rights {
+    let (spec, mut rights) = (&workload.spec, Rights::new());
+    for (expectation, has_cluster_rbac) in spec.expectations.iter().zip(&workload.has_cluster_rbac)
+    {
+        for watch in needs(expectation, spec) {
+            if parents::is_read_through_argocd(&watch, spec) {
+                continue;
+            }
+            let namespace = watch.namespace.filter(|_| !has_cluster_rbac);
+            let resource = watch.plural.unwrap_or_else(|| "*".into());
+            rights
+                .entry((namespace, watch.group, resource))
                 .or_default()
-                .insert(watch_spec.name);
+                .insert(watch.name);
         }
     }
+    rights
+}
+
+fn reads(workload: &Workload<'_>) -> Rights {
+    let mut reads = rights(workload, |expectation, spec| {
+        let mut watches = parents::watches(expectation, spec);
+        watches.extend(WatchSpec::own_app(spec));
+        watches
+    });
     // A placeholder follows its Job too.
     for own in [GateKind::Job, workload.kind] {
         let key = (
@@ -83,11 +92,10 @@ fn reads(workload: &Workload<'_>) -> Reads {
     reads
 }
 
-pub fn grants(workload: &Workload<'_>) -> Vec<Grant> {
-    let reads = reads(workload);
+fn merged(rights: &Rights, verbs: &'static [&'static str]) -> Vec<Grant> {
     let mut grants = Vec::<Grant>::new();
-    for ((namespace, group, resource), names) in &reads {
-        let whole_group = reads.get(&(namespace.clone(), group.clone(), "*".into()));
+    for ((namespace, group, resource), names) in rights {
+        let whole_group = rights.get(&(namespace.clone(), group.clone(), "*".into()));
         if resource != "*" && whole_group.is_some_and(|names| names.contains(&None)) {
             continue;
         }
@@ -106,10 +114,73 @@ pub fn grants(workload: &Workload<'_>) -> Vec<Grant> {
                 api_group: group.clone(),
                 resources: vec![resource.clone()],
                 resource_names,
-                verbs: READ,
+                verbs,
             }),
         }
     }
+    grants
+}
+
+/// A gate has a role wherever the gate before it has one, to delete that.
+pub fn revocable(workload: &Workload<'_>, earlier: Option<&Grants>) -> Grants {
+    let own = grants(workload).into_iter().map(|grant| grant.namespace);
+    let namespaces: BTreeSet<_> = own
+        .chain(
+            earlier
+                .into_iter()
+                .flat_map(|earlier| earlier.namespaces.clone()),
+        )
+        .collect();
+    Grants {
+        name: workload.account(),
+        namespaces: namespaces.into_iter().collect(),
+    }
+}
+
+/// Its own role goes last, and takes the binding and the account with it as their owner.
+fn to_revoke(workload: &Workload<'_>) -> Vec<Grant> {
+    let mut grants = Vec::new();
+    for Grants { name, namespaces } in &workload.spec.revokes {
+        let (role_verbs, other_verbs): (&[_], &[_]) = if *name == workload.account() {
+            (&["get", "delete"], &["patch"])
+        } else {
+            (&["delete"], &["delete"])
+        };
+        let grant = |namespace: &Option<String>, group: &str, resource: String, verbs| Grant {
+            namespace: namespace.clone(),
+            api_group: group.into(),
+            resources: vec![resource],
+            resource_names: vec![name.clone()],
+            verbs,
+        };
+        for namespace in namespaces {
+            let role = if namespace.is_some() {
+                "role"
+            } else {
+                "clusterrole"
+            };
+            grants.push(grant(namespace, RBAC, format!("{role}s"), role_verbs));
+            grants.push(grant(
+                namespace,
+                RBAC,
+                format!("{role}bindings"),
+                other_verbs,
+            ));
+        }
+        grants.push(grant(
+            &Some(workload.gate.namespace.clone()),
+            "",
+            "serviceaccounts".into(),
+            other_verbs,
+        ));
+    }
+    grants
+}
+
+pub fn grants(workload: &Workload<'_>) -> Vec<Grant> {
+    let mut grants = merged(&reads(workload), READ);
+    grants.extend(merged(&rights(workload, parents::patches), &["patch"]));
+    grants.extend(to_revoke(workload));
     let write = |group: &str, resource: &str, resource_names, verbs| Grant {
         namespace: Some(workload.gate.namespace.clone()),
         api_group: group.into(),

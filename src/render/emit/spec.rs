@@ -1,23 +1,18 @@
 //! What a gate's pod is told: its expectations, and no more of the install than they can need.
 
 use super::Surroundings;
-use crate::render::plan::{Entry, Gate, Inputs};
+use crate::render::plan::{Gate, Inputs};
 use crate::rules::WatchSpec;
 use crate::rules::parents::{self};
 use crate::spec::kinds::GroupKind;
-use crate::spec::{ArgoApi, Source, Spec, Until};
-use crate::util::credentials;
+use crate::spec::{ArgoApi, Expectation, OnSuperseded, OwnApp, Spec, Until};
 
 pub fn build(
     gate: &Gate,
-    entries: &[&Entry],
+    expectations: Vec<Expectation>,
     inputs: &Inputs<'_>,
     surroundings: &Surroundings,
 ) -> Spec {
-    let expectations = entries
-        .iter()
-        .map(|entry| entry.expectation.clone())
-        .collect();
     let mut spec = Spec {
         name: gate.name.clone(),
         namespace: gate.namespace.clone(),
@@ -29,7 +24,11 @@ pub fn build(
         .iter()
         .flat_map(|expectation| parents::watches(expectation, &spec))
         .collect();
-    if watches.iter().any(WatchSpec::is_for_argocd_apps) {
+    let minds_newer_commits = spec
+        .expectations
+        .iter()
+        .any(|expectation| expectation.policy.on_superseded != OnSuperseded::Wait);
+    if minds_newer_commits || watches.iter().any(WatchSpec::is_for_argocd_apps) {
         let app = inputs.app;
         spec.argocd_namespace = Some(inputs.argocd_namespace.to_owned());
         spec.argocd = inputs.settings.argocd.as_ref().map(|argocd| ArgoApi {
@@ -37,12 +36,8 @@ pub fn build(
         });
         spec.global_projects
             .clone_from(&surroundings.global_projects);
-        spec.source = (!app.repository.is_empty() && !app.revision.is_empty()).then(|| Source {
-            // Whoever can read the Job can read its spec.
-            repository: credentials::strip(&app.repository),
-            branch: app.target_revision.clone(),
-            revision: app.revision.clone(),
-        });
+        spec.source =
+            (!app.repository.is_empty() && !app.revision.is_empty()).then(|| app.source());
     }
     let judged = spec.expectations.iter().filter(|expectation| {
         expectation.children.is_some() || expectation.awaits(&Until::Healthy)
@@ -53,6 +48,30 @@ pub fn build(
     let kinds: Vec<_> = judged.iter().filter_map(scripted_kind).collect();
     spec.scripts = surroundings.scripts.narrowed(&kinds);
     spec
+}
+
+/// Unless it was asked for, reading its own app must not take a gate into a namespace that its project could refuse.
+pub fn own_app(spec: &Spec, inputs: &Inputs<'_>, pins: bool) -> Option<OwnApp> {
+    let (namespace, name) = inputs.own_application();
+    let is_there = |watch: &WatchSpec| {
+        watch.is_for_argocd_apps()
+            && (spec.argocd.is_some()
+                || watch
+                    .namespace
+                    .as_deref()
+                    .is_none_or(|watched| watched == namespace))
+    };
+    let may_read = spec.expectations.iter().any(|expectation| {
+        let policy = expectation.policy;
+        policy.start_sync
+            || policy.on_superseded != OnSuperseded::Wait
+            || parents::watches(expectation, spec).iter().any(is_there)
+    });
+    (may_read && !name.is_empty()).then(|| OwnApp {
+        namespace: namespace.into(),
+        name: name.into(),
+        pins,
+    })
 }
 
 fn scripted_kind(watch_spec: &WatchSpec) -> Option<(&str, Option<&str>)> {

@@ -1,7 +1,9 @@
 //! What a gate's Job or placeholder is to run.
 
+use super::pack::pack;
 use super::{Surroundings, spec};
 use crate::render::plan::{Entry, Gate, Inputs};
+use crate::spec::{Expectation, OnSuperseded};
 use crate::spec::{GateKind, Spec};
 use crate::util::diagnostic::{Diagnostic, Result};
 
@@ -10,9 +12,16 @@ const MAX_SPEC_BYTES: usize = 120 << 10;
 /// Time for the pod to start and to report, beyond the timeout.
 const DEADLINE_MARGIN_SECONDS: u64 = 60;
 
+/// An expectation as a pod gets it.
+pub struct Wait {
+    pub expectation: Expectation,
+    pub has_cluster_rbac: bool,
+}
+
 pub struct Workload<'a> {
     pub gate: &'a Gate,
-    pub entries: Vec<&'a Entry>,
+    /// For each expectation of the spec.
+    pub has_cluster_rbac: Vec<bool>,
     pub spec: Spec,
     pub kind: GateKind,
     pub inputs: &'a Inputs<'a>,
@@ -24,30 +33,36 @@ impl<'a> Workload<'a> {
         gate: &'a Gate,
         inputs: &'a Inputs<'a>,
         surroundings: &Surroundings,
+        pins: bool,
     ) -> Result<Vec<Self>> {
-        let workload = |kind: GateKind| {
-            let is_placeholder = kind == GateKind::Placeholder;
-            let entries: Vec<_> = gate
-                .entries
-                .iter()
-                .filter(|entry| entry.has_placeholder || !is_placeholder)
-                .collect();
-            let mut spec = spec::build(gate, &entries, inputs, surroundings);
-            // With the commit in its template, every commit would restart the placeholder.
-            spec.source.take_if(|_| is_placeholder);
-            Self {
+        // Past some dozens, a connection for each app takes more memory than a pod has. An account of the user's own may
+        // be granted only their names, though.
+        let is_app = |expectation: &Expectation| {
+            inputs.settings.service_account.is_none()
+                && expectation.target.kind.group_kind().is_argocd_app()
+        };
+        let workload = |kind| {
+            let usual = Self::new(
                 gate,
-                entries,
-                spec,
+                pack(waits(gate, kind), is_app),
                 kind,
                 inputs,
+                surroundings,
+            );
+            if usual.spec.encode().len() <= MAX_SPEC_BYTES {
+                return usual;
             }
+            Self::new(
+                gate,
+                pack(waits(gate, kind), |_| true),
+                kind,
+                inputs,
+                surroundings,
+            )
         };
-        let all: Vec<_> = [GateKind::Job, GateKind::Placeholder]
-            .map(workload)
-            .into_iter()
-            .filter(|workload| !workload.entries.is_empty())
-            .collect();
+        let mut all = Vec::from([GateKind::Job, GateKind::Placeholder].map(workload));
+        all.retain(|workload| !workload.spec.expectations.is_empty());
+        all[0].spec.application = spec::own_app(&all[0].spec, inputs, pins);
         if all[0].spec.encode().len() > MAX_SPEC_BYTES {
             let error = Diagnostic::new(format!(
                 "the gate in {} has too many expectations and scripts for one pod",
@@ -58,6 +73,29 @@ impl<'a> Workload<'a> {
                 .at(gate.entries[0].location.clone()));
         }
         Ok(all)
+    }
+
+    fn new(
+        gate: &'a Gate,
+        waits: Vec<Wait>,
+        kind: GateKind,
+        inputs: &'a Inputs<'a>,
+        surroundings: &Surroundings,
+    ) -> Self {
+        let (expectations, has_cluster_rbac) = waits
+            .into_iter()
+            .map(|wait| (wait.expectation, wait.has_cluster_rbac))
+            .unzip();
+        let mut spec = spec::build(gate, expectations, inputs, surroundings);
+        // With the commit in its template, every commit would restart the placeholder.
+        spec.source.take_if(|_| kind == GateKind::Placeholder);
+        Self {
+            gate,
+            has_cluster_rbac,
+            spec,
+            kind,
+            inputs,
+        }
     }
 
     /// A hook and an ordinary object must not share a name.
@@ -78,4 +116,26 @@ impl<'a> Workload<'a> {
             .max()?;
         Some(longest.duration()?.0.as_secs() + DEADLINE_MARGIN_SECONDS)
     }
+}
+
+fn waits(gate: &Gate, kind: GateKind) -> Vec<Wait> {
+    let entries = gate
+        .entries
+        .iter()
+        .filter(|entry| entry.has_placeholder || kind == GateKind::Job);
+    let wait = |entry: &Entry| {
+        let mut expectation = entry.expectation.clone();
+        // A placeholder stands in no sync, and only looks.
+        if kind == GateKind::Placeholder {
+            (
+                expectation.policy.on_superseded,
+                expectation.policy.start_sync,
+            ) = (OnSuperseded::Wait, false);
+        }
+        Wait {
+            expectation,
+            has_cluster_rbac: entry.has_cluster_rbac,
+        }
+    };
+    entries.map(wait).collect()
 }

@@ -11,7 +11,8 @@ use crate::util::json::{self, items, text};
 use crate::yaml::{self, Document};
 
 pub fn names_the_plugin(source: &Value) -> bool {
-    source["plugin"]["name"] == "wavegate"
+    // A second sidecar, for another version or settings, needs a name of its own.
+    text(source, &["plugin", "name"]).starts_with("wavegate")
 }
 
 pub fn sources(application: &Value) -> &[Value] {

@@ -1,4 +1,4 @@
-//! The only changes made to a user's objects. Each is an annotation.
+//! The changes that gates need in a user's objects. Each is an annotation.
 
 use std::collections::BTreeMap;
 
@@ -138,15 +138,15 @@ fn edited(object: &Object, may_be_unserved: bool, is_stamped: bool) -> Result<Op
                 .join(","),
         ));
     }
-    let has_a_gate = object
-        .declared
-        .as_ref()
-        .is_some_and(|declared| declared.asks_for_a_gate());
+    let declared = object.declared.as_ref();
+    let is_ordered = object.is_pinned
+        || declared
+            .is_some_and(|declared| declared.asks_for_a_gate() || !declared.depends_on.is_empty());
     let has_unquoted_wave = object.unquoted_annotations().any(|key| key == SYNC_WAVE);
-    if object.is_moved || (has_unquoted_wave && (has_a_gate || is_stamped || !changes.is_empty())) {
+    if object.is_moved || (has_unquoted_wave && (is_ordered || is_stamped || !changes.is_empty())) {
         changes.push((SYNC_WAVE.into(), object.wave.to_string()));
     }
-    if changes.is_empty() && !is_stamped && !has_a_gate {
+    if changes.is_empty() && !is_stamped && !is_ordered {
         return Ok(None);
     }
     if let Some(key) = object

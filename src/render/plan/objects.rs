@@ -22,6 +22,7 @@ pub struct Object {
     pub declared: Option<Box<Annotated>>,
     /// A rule or an offset changed its wave.
     pub(super) is_moved: bool,
+    pub is_pinned: bool,
 }
 
 impl Object {
@@ -34,6 +35,10 @@ impl Object {
 
     pub fn group_kind(&self) -> GroupKind<'_> {
         GroupKind::new(self.document.group(), &self.document.kind)
+    }
+
+    pub fn is_hook(&self) -> bool {
+        hook_phases(&self.document).is_some()
     }
 
     pub fn subject(&self) -> String {
@@ -196,6 +201,7 @@ fn object(document: Document, inputs: &Inputs<'_>) -> Result<Object> {
         phases,
         declared,
         is_moved: false,
+        is_pinned: false,
         document,
     })
 }

@@ -3,7 +3,11 @@
 use serde_json::Value;
 
 use super::validate::{Refusal, check_fields, check_kind, check_values};
+use crate::render::config::KindName;
 use crate::render::config::{Declared, Options, RawExpectation, Rbac};
+use crate::rules::WatchSpec;
+use crate::rules::parents;
+use crate::spec::Spec;
 use crate::spec::{Children, Expectation, Generated, GoDuration, Kind, Target, Timeout, Until};
 use crate::util::diagnostic::Invalid;
 use crate::util::diagnostic::{Diagnostic, Result};
@@ -72,6 +76,25 @@ impl Scope<'_> {
         (kind, is_cluster_scoped)
     }
 
+    /// As `Kind::with_plural`, for the kinds that this source defines.
+    fn parse(&self, name: &KindName) -> std::result::Result<Scoped, Invalid> {
+        let (kind, is_cluster_scoped) = self.complete(name.parse()?);
+        let has_its_plural = |defined: &&Kind| {
+            defined.group == kind.group && defined.plural.is_some() && defined.plural == kind.plural
+        };
+        let mut defined = self.definitions.iter().map(|definition| &definition.kind);
+        match defined.find(|defined| has_its_plural(defined) && defined.kind != kind.kind) {
+            Some(owner) => Err(Invalid::new(
+                format!(
+                    "this is the plural of {}, not of `{}`",
+                    owner.kind, kind.kind
+                ),
+                "correct `kind` or `plural`",
+            )),
+            None => Ok((kind, is_cluster_scoped)),
+        }
+    }
+
     fn own_namespace(&self) -> Option<&str> {
         self.declarer
             .map(|declarer| declarer.namespace.as_str())
@@ -113,7 +136,7 @@ impl Scope<'_> {
         let Some(name) = raw.kind_name() else {
             return self.itself(raw.plural.as_ref());
         };
-        let (kind, is_cluster_scoped) = self.complete(name.parse()?);
+        let (kind, is_cluster_scoped) = self.parse(&name)?;
         let is_argos = kind.group_kind().is_argocd_app() && !Flag::is_set(raw.owned);
         let default = if is_argos {
             self.argocd_namespace
@@ -147,7 +170,7 @@ impl Scope<'_> {
             .kinds
             .iter()
             .flat_map(|kinds| &kinds.0)
-            .map(|kind| Ok(self.complete(kind.0.parse()?).0));
+            .map(|kind| Ok(self.parse(&kind.0)?.0));
         Ok(Some(Children {
             kinds: kinds.collect::<std::result::Result<_, Invalid>>()?,
             selector: children.selector.clone().map(|selector| selector.0.0),
@@ -197,6 +220,15 @@ pub fn resolve(declared: &Declared, options: &Options, scope: &Scope<'_>) -> Res
         && (says_nothing || expectation.min_version.is_some())
     {
         expectation.until.push(Until::Healthy);
+    }
+    // Under `defaults` these reach every expectation, and only some have Applications to apply them to.
+    let watches = parents::watches(&expectation, &Spec::default());
+    let judges_apps =
+        parents::descends(&expectation) && watches.iter().any(WatchSpec::is_for_argocd_apps);
+    expectation.policy.recursive &= judges_apps;
+    expectation.policy.start_sync &= judges_apps;
+    if expectation.policy.recursive && options.rbac == Some(Rbac::Cluster) {
+        expectation.within = None;
     }
     // The older annotation promises its whole wait for a first child, whatever the timeout.
     if let Some(patience) = expectation

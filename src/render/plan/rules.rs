@@ -1,10 +1,10 @@
 //! `rules`, `auto` and `waveOffset`: declarations that reach objects from outside.
 
-use super::{Inputs, Object, is_generated};
-use crate::render::config::{Declared, Match, RawExpectation, Rule};
+use super::{Inputs, Object, depends, is_generated, pin};
+use crate::render::config::{Declared, Dependency, Match, RawExpectation, Rule};
 use crate::rules::parents::{self};
 use crate::spec::Kind;
-use crate::spec::kinds::{APPLICATION, APPLICATION_SET, GroupKind};
+use crate::spec::kinds::{APPLICATION_SET, GroupKind};
 use crate::util::diagnostic::{Diagnostic, Result, nearest};
 use crate::util::glob::Glob;
 use crate::util::textual::Whole;
@@ -16,13 +16,15 @@ pub fn apply(objects: &mut [Object], inputs: &Inputs<'_>) -> Result<()> {
     for rule in settings.rules.iter().rev() {
         apply_rule(rule, objects)?;
     }
+    depends::apply(objects, inputs)?;
+    pin::apply(objects, inputs)?;
     for object in objects
         .iter_mut()
         .filter(|object| !is_generated(&object.document))
     {
         if settings.auto
             && parents::replaces_script(object.group_kind())
-            && !is_the_app_itself(object, inputs)
+            && !inputs.is_self_or_root(object)
         {
             declare_children(object);
         }
@@ -62,10 +64,24 @@ fn apply_rule(rule: &Rule, objects: &mut [Object]) -> Result<()> {
         if object.phases.is_empty() {
             continue;
         }
+        let can_be_pinned = object.group_kind().is_argocd_app();
         let declared = object.declared.get_or_insert_default();
         declared.options = declared.options.over(&rule.options);
         declared.wait_for.extend(rule.wait_for.iter().cloned());
         declared.requires.extend(rule.requires.iter().cloned());
+        let dependencies = rule.depends_on.iter().cloned();
+        declared
+            .depends_on
+            .extend(dependencies.map(|one| Dependency {
+                is_from_a_rule: true,
+                ..one
+            }));
+        if can_be_pinned && declared.pin.is_none() {
+            declared.pin = rule
+                .pin
+                .clone()
+                .map(|pin| (pin, rule.origin.location(&["pin"])));
+        }
     }
     Ok(())
 }
@@ -102,12 +118,6 @@ fn matcher(wanted: &Match) -> impl Fn(&Object) -> bool {
                 .as_ref()
                 .is_none_or(|selector| selector.0.0.matches(|key| object.document.label(key)))
     }
-}
-
-/// A root app often manages its own Application.
-fn is_the_app_itself(object: &Object, inputs: &Inputs<'_>) -> bool {
-    object.group_kind() == APPLICATION
-        && (object.namespace.as_str(), object.document.name.as_str()) == inputs.own_application()
 }
 
 fn declare_children(object: &mut Object) {

@@ -4,6 +4,7 @@ use super::resolve::Scope;
 use crate::render::config::RawExpectation;
 use crate::rules::health::cel::Predicate;
 use crate::rules::parents;
+use crate::spec::OnSuperseded;
 use crate::spec::kinds;
 use crate::spec::kinds::{APPLICATION_SET, CLUSTER_EXTENSION, SECRET, SUBSCRIPTION};
 use crate::spec::{Expectation, GoDuration, Kind, Timeout, Until, is_dns_label, parse_version};
@@ -134,6 +135,13 @@ pub fn check_kind(expectation: &Expectation, scope: &Scope<'_>) -> Check {
             "resources",
             "only Argo CD's API has the health of single resources",
             "set `argocd`",
+        );
+    }
+    if scope.has_argocd_api && expectation.policy.on_superseded == OnSuperseded::Terminate {
+        return refuse(
+            "onSuperseded",
+            "through Argo CD's API, `terminate` could end the sync that carries the fix",
+            "use `fail` with `retry.refresh`, or remove `argocd`",
         );
     }
     if scope.emits_rbac && reads_any_secret {

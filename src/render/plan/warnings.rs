@@ -235,11 +235,13 @@ impl Linter<'_> {
                 source["chart"].is_string()
                     || text(source, &["targetRevision"]).contains(|c: char| c.is_ascii_digit())
             };
-            let may_be_ordered = sources(&value).iter().any(names_the_plugin)
+            let may_be_ordered = app.is_pinned
+                || self.cannot_tell_pins()
+                || sources(&value).iter().any(names_the_plugin)
                 || sources(&value).iter().all(is_pinned);
             if value["spec"]["syncPolicy"]["automated"].is_object() && !may_be_ordered {
                 let message = format!(
-                    "{} syncs new commits by itself, whatever this app's waves. Give it `requires` to order those too.",
+                    "{} syncs new commits by itself, whatever this app's waves. Set `pin: true`, or give it `requires`, to order those too.",
                     app.subject()
                 );
                 self.warn("child-auto-syncs", Some(app), message);
@@ -247,7 +249,24 @@ impl Linter<'_> {
         }
     }
 
+    /// Without `--application`, the repository is not known.
+    fn cannot_tell_pins(&self) -> bool {
+        self.asks_for_pins() && self.inputs.app.repository.is_empty()
+    }
+
+    fn asks_for_pins(&self) -> bool {
+        self.inputs
+            .settings
+            .pin
+            .as_ref()
+            .is_some_and(|(pin, _)| pin.is_on)
+    }
+
     fn source(&mut self) {
+        if self.asks_for_pins() && !self.cannot_tell_pins() && !self.plan.pins() {
+            let message = "`pin` is set, and no child tracks this app's repository and branch. If they spell the repository in another way, list it in `pin`.";
+            self.warn("pins-nothing", None, message.into());
+        }
         let Some(last) = self.plan.gates.last() else {
             return;
         };
@@ -320,7 +339,7 @@ impl Linter<'_> {
                     && entries()
                         .any(|entry| entry.expectation.target.kind.group_kind().is_argocd_app()),
                 "manifest-generate-paths",
-                "manifest-generate-paths can leave an old commit in a gate, which then waits out the revision cache or passes on that old commit.",
+                "manifest-generate-paths keeps this app from rendering every commit, so pinned children, and a gate that cannot read this app, stay on an old one.",
             ),
         ];
         for (_, code, message) in limits.into_iter().filter(|(applies, ..)| *applies) {

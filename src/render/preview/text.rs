@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{AllowedKind, Preview, Wait, Wave};
-use crate::spec::OnTimeout;
+use crate::spec::{OnSuperseded, OnTimeout};
 
 const LISTED_OBJECTS: usize = 8;
 
@@ -17,20 +17,26 @@ fn listed(wave: &Wave) -> impl Iterator<Item = String> {
 }
 
 fn terms(wait: &Wait) -> String {
-    let continues = if wait.policy.on_timeout == OnTimeout::Continue {
-        ", then continue"
-    } else {
-        ""
-    };
-    format!(
-        "timeout {}{continues}{}",
-        wait.policy.timeout,
-        if wait.placeholder {
-            ", with a placeholder"
-        } else {
-            ""
-        }
-    )
+    let policy = wait.policy;
+    let extras = [
+        (policy.on_timeout == OnTimeout::Continue, ", then continue"),
+        (wait.placeholder, ", with a placeholder"),
+        (policy.recursive, ", recursive"),
+        (policy.start_sync, ", starts its sync"),
+        (
+            policy.on_superseded == OnSuperseded::Fail,
+            ", fails if superseded",
+        ),
+        (
+            policy.on_superseded == OnSuperseded::Terminate,
+            ", terminates if superseded",
+        ),
+    ];
+    let said: String = extras
+        .into_iter()
+        .filter_map(|(applies, words)| applies.then_some(words))
+        .collect();
+    format!("timeout {}{said}", policy.timeout)
 }
 
 fn kinds(kinds: &BTreeSet<AllowedKind>) -> String {
@@ -68,6 +74,7 @@ impl Preview {
             }));
         }
         lines.extend(self.grants());
+        lines.extend(self.notes.iter().map(|note| format!("\nnote: {note}")));
         for warning in &self.warnings {
             lines.push(format!("\nwarning[{}]: {}", warning.code, warning.message));
             lines.extend(

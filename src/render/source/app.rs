@@ -1,9 +1,14 @@
 //! What Argo CD tells a plugin about the app.
 
+mod inherited;
+
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+pub use self::inherited::Inherited;
+use crate::spec::{Source, is_commit};
+use crate::util::credentials;
 use crate::util::diagnostic::{Diagnostic, Location, Result};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -29,6 +34,10 @@ pub struct App {
     pub kube_version: String,
     pub api_versions: Vec<String>,
     pub parameters: Vec<Parameter>,
+    /// What a root that pinned this app handed down.
+    pub inherited: Option<Inherited>,
+    /// `plan` has no commit, and needs none.
+    pub is_preview: bool,
 }
 
 impl App {
@@ -57,7 +66,33 @@ impl App {
                 .map(Into::into)
                 .collect(),
             parameters: parameters.unwrap_or_default(),
+            inherited: Inherited::decode(&variable(&format!(
+                "ARGOCD_ENV_{}",
+                Inherited::VARIABLE
+            )))?,
+            is_preview: false,
         })
+    }
+
+    /// The branch that it follows. A pinned app's own `targetRevision` is a commit.
+    pub fn branch(&self) -> &str {
+        self.pinned_by()
+            .map_or(&self.target_revision, |inherited| &inherited.branch)
+    }
+
+    pub fn pinned_by(&self) -> Option<&Inherited> {
+        self.inherited
+            .as_ref()
+            .filter(|_| is_commit(&self.target_revision))
+    }
+
+    /// Without credentials: whoever can read a gate's Job can read this.
+    pub fn source(&self) -> Source {
+        Source {
+            repository: credentials::strip(&self.repository),
+            branch: self.branch().into(),
+            revision: self.revision.clone(),
+        }
     }
 
     pub fn bare_name(&self) -> &str {

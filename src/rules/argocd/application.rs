@@ -10,8 +10,11 @@ use serde_json::{Value, json};
 use super::operation::{Operation, OperationState};
 use super::source::{AppSource, Sources};
 use crate::rules::health::Status;
+use crate::spec::PINNED;
 use crate::spec::Source;
+use crate::spec::kinds::CRD;
 use crate::spec::kinds::GroupKind;
+use crate::util::json;
 use crate::util::json::{without_empties, without_nulls};
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -25,6 +28,9 @@ pub struct Application {
     /// Attached by the reader of Argo CD's API.
     #[serde(rename = "wavegateSyncWindows")]
     pub windows: Option<WindowsAnswer>,
+    /// When its spec was last written.
+    #[serde(skip)]
+    pub written_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -42,7 +48,7 @@ pub struct AppSpec {
     pub target: Comparison,
     pub project: Option<String>,
     pub source_hydrator: Value,
-    sync_policy: SyncPolicy,
+    pub sync_policy: SyncPolicy,
 }
 
 /// The part of a spec that a status says it was compared with.
@@ -64,15 +70,26 @@ pub struct Destination {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
-struct SyncPolicy {
+#[serde(default, rename_all = "camelCase")]
+pub struct SyncPolicy {
     automated: Option<Automated>,
+    pub sync_options: Vec<String>,
+    pub retry: Value,
+}
+
+impl SyncPolicy {
+    pub fn prunes(&self) -> bool {
+        self.automated
+            .as_ref()
+            .is_some_and(|automated| automated.prune)
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 struct Automated {
     enabled: Option<bool>,
+    prune: bool,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -85,6 +102,22 @@ pub struct AppStatus {
     pub resources: Vec<Resource>,
     pub source_hydrator: Value,
     conditions: Vec<AppCondition>,
+    history: Vec<Deployed>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+struct Deployed {
+    revision: String,
+    revisions: Vec<String>,
+}
+
+/// A source that follows the gate's own branch.
+pub struct Follower<'a> {
+    pub index: usize,
+    /// The one that was compared.
+    pub revision: &'a str,
+    pub is_pinned: bool,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -130,6 +163,7 @@ pub struct Resource {
     /// Absent for a kind without a health check, and from Argo CD 3 on wherever its API server has not filled it in.
     pub health: Option<AppHealth>,
     pub requires_pruning: bool,
+    pub hook: bool,
 }
 
 impl Resource {
@@ -183,8 +217,67 @@ impl Application {
         application
             .metadata
             .annotations
-            .retain(|key, _| key.starts_with("argocd.argoproj.io/"));
+            .retain(|key, _| key.starts_with("argocd.argoproj.io/") || key == PINNED);
+        application.status.operation_state.keep_only_notable_tasks();
+        // The controller's entry moves with every status.
+        let entries = json::items(object, &["metadata", "managedFields"]).iter();
+        let writes = entries.filter(|entry| {
+            entry["fieldsV1"]["f:spec"].is_object() && entry["fieldsV1"]["f:status"].is_null()
+        });
+        let written = writes
+            .filter_map(|entry| json::time(entry, &["time"]))
+            .max();
+        application.written_at = written.or(json::time(object, &["metadata", "creationTimestamp"]));
         Ok(application)
+    }
+
+    /// Keeps the nested apps, and the first few of those that could explain a wait.
+    pub fn keep_only_notable_resources(&mut self) {
+        const FEW: usize = 3;
+        let mut kept = [0; 4];
+        self.status.resources.retain(|resource| {
+            let health = resource.health().0;
+            let reasons = [
+                health == Status::Degraded,
+                health != Status::Healthy,
+                resource.status == SyncStatus::OutOfSync,
+                resource.group_kind() == CRD,
+            ];
+            let mut is_notable = resource.group_kind().is_argocd_app();
+            for (count, _) in kept.iter_mut().zip(reasons).filter(|(_, applies)| *applies) {
+                *count += 1;
+                is_notable |= *count <= FEW;
+            }
+            is_notable
+        });
+        self.status.resources.shrink_to_fit();
+    }
+
+    /// The Applications and ApplicationSets among its resources.
+    pub fn nested(&self) -> impl Iterator<Item = &Resource> {
+        self.status.resources.iter().filter(|resource| {
+            resource.group_kind().is_argocd_app() && !resource.hook && !resource.requires_pruning
+        })
+    }
+
+    pub fn pin(&self) -> Option<Source> {
+        Source::from_pin(self.metadata.annotations.get(PINNED)?.as_str()?)
+    }
+
+    pub fn has_deployed(&self, commit: &str) -> bool {
+        self.status
+            .history
+            .iter()
+            .any(|past| past.revision == commit || past.revisions.iter().any(|one| one == commit))
+    }
+
+    /// One for each source.
+    pub fn compared_revisions(&self) -> &[String] {
+        self.status.sync.compared_at.revisions()
+    }
+
+    pub fn has_several_sources(&self) -> bool {
+        self.spec.target.sources.has_several()
     }
 
     /// When its last sync ended, unless that was a dry run.
@@ -221,7 +314,7 @@ impl Application {
             .filter(|condition| condition.kind.ends_with("Error"))
     }
 
-    fn sources(&self) -> Vec<AppSource> {
+    pub fn sources(&self) -> Vec<AppSource> {
         let (written, hydrator) = (&self.spec.target.sources, &self.spec.source_hydrator);
         if !hydrator.is_object() || written.has_several() {
             return written.sources();
@@ -235,30 +328,57 @@ impl Application {
 
     /// `metadata.generation` is useless here, as status writes raise it too.
     pub fn is_compared_with_spec(&self) -> bool {
+        self.is_compared_by(|wanted, found| wanted == found)
+    }
+
+    /// A CRD that is newer than its controller lets a spec hold fields that the status never will.
+    pub fn is_compared_but_for_newer_fields(&self) -> bool {
+        self.is_compared_by(|wanted, found| wanted.as_known_to(found) == *found)
+    }
+
+    fn is_compared_by(&self, is_same: impl Fn(&AppSource, &AppSource) -> bool) -> bool {
         let Some(compared) = &self.status.sync.compared_to else {
             return false;
         };
         let (wanted, found) = (&self.spec.target.destination, &compared.destination);
+        let (sources, recorded) = (self.sources(), compared.sources.sources());
         // Older releases record the server that they inferred from a name.
         let is_same_server = wanted.server == found.server || wanted.server.is_empty();
         is_same_server
             && (&wanted.name, &wanted.namespace) == (&found.name, &found.namespace)
-            && self.sources() == compared.sources.sources()
+            && sources.len() == recorded.len()
+            && sources
+                .iter()
+                .zip(&recorded)
+                .all(|(wanted, found)| is_same(wanted, found))
             && without_empties(&self.spec.target.ignore_differences)
                 == without_empties(&compared.ignore_differences)
     }
 
-    /// The revision that it compared, if it tracks the same branch as `ours` and is at another commit.
-    pub fn other_revision_of(&self, ours: &Source) -> Option<&str> {
-        let revisions = self.status.sync.compared_at.revisions();
-        let tracking = self
-            .sources()
-            .into_iter()
+    /// Its sources that follow the same branch as `ours`, by themselves or through a pin.
+    pub fn followers(&self, ours: &Source) -> Vec<Follower<'_>> {
+        let pin = self
+            .pin()
+            .filter(|pin| ours.is_tracked_by(&pin.repository, &pin.branch));
+        let follower = |(index, source): (usize, &AppSource)| {
+            let is_pinned = pin
+                .as_ref()
+                .is_some_and(|pin| pin.revision == source.target_revision());
+            let revision = self
+                .compared_revisions()
+                .get(index)
+                .map_or("", String::as_str);
+            (is_pinned || source.tracks(ours)).then_some(Follower {
+                index,
+                revision,
+                is_pinned,
+            })
+        };
+        self.sources()
+            .iter()
             .enumerate()
-            .filter(|(_, source)| source.tracks(ours));
-        tracking
-            .map(|(index, _)| revisions.get(index).map_or("", String::as_str))
-            .find(|revision| *revision != ours.revision)
+            .filter_map(follower)
+            .collect()
     }
 
     /// Its last sync, if that failed and no other is queued.
@@ -273,6 +393,12 @@ impl Application {
         let (revisions, sources) = (last.revisions(), last.sources());
         !self.awaits_refresh()
             && (revisions.is_empty() || revisions == self.status.sync.compared_at.revisions())
-            && (sources.is_empty() || sources == self.sources())
+            && (sources.is_empty()
+                || self
+                    .status
+                    .sync
+                    .compared_to
+                    .as_ref()
+                    .is_some_and(|compared| compared.sources.sources() == sources))
     }
 }

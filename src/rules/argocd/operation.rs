@@ -30,6 +30,21 @@ impl Phase {
 #[serde(default, rename_all = "camelCase")]
 pub struct Operation {
     pub sync: SyncRequest,
+    pub initiated_by: Initiator,
+    pub info: Vec<Info>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Initiator {
+    pub automated: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Info {
+    pub name: String,
+    pub value: String,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -57,11 +72,20 @@ pub struct Task {
     pub message: String,
     status: String,
     hook_phase: Option<Phase>,
+    hook_type: Option<String>,
+    sync_phase: String,
 }
 
 impl Task {
     fn has_failed(&self) -> bool {
         self.hook_phase.is_some_and(Phase::has_failed) || self.status == "SyncFailed"
+    }
+
+    /// In the PreSync phase, the only task that is not a hook is that of `CreateNamespace`.
+    fn has_applied_a_resource(&self) -> bool {
+        self.hook_type.is_none()
+            && self.sync_phase != "PreSync"
+            && matches!(self.status.as_str(), "Synced" | "Pruned")
     }
 }
 
@@ -71,6 +95,7 @@ pub struct OperationState {
     pub phase: Option<Phase>,
     pub message: String,
     pub retry_count: u64,
+    pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
     pub operation: Operation,
     pub sync_result: SyncResult,
@@ -98,6 +123,30 @@ impl OperationState {
             .resources
             .iter()
             .filter(|task| task.has_failed())
+    }
+
+    /// It changed resources, and was stopped before its hooks had all passed. The app's status says nothing of those.
+    pub fn was_cut_short(&self) -> bool {
+        let is_terminated = self.message.to_lowercase().contains("terminat");
+        let has_failed_hook =
+            self.has_failed_gate() || self.failed_tasks().any(|task| task.hook_type.is_some());
+        (is_terminated || has_failed_hook)
+            && self
+                .sync_result
+                .resources
+                .iter()
+                .any(Task::has_applied_a_resource)
+    }
+
+    /// Keeps the failures, and the proof that something was applied.
+    pub(super) fn keep_only_notable_tasks(&mut self) {
+        let mut has_proof = false;
+        let tasks = &mut self.sync_result.resources;
+        tasks.retain(|task| {
+            task.has_failed()
+                || (task.has_applied_a_resource() && !std::mem::replace(&mut has_proof, true))
+        });
+        tasks.shrink_to_fit();
     }
 
     pub fn has_failed_gate(&self) -> bool {

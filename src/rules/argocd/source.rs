@@ -17,20 +17,74 @@ impl From<Value> for AppSource {
         let mut comparable = without_empties(&source);
         let values = &source["helm"]["valuesObject"];
         if values.as_object().is_some_and(|values| !values.is_empty()) {
-            json::map_mut(&mut comparable, &["helm"]).insert("valuesObject".into(), values.clone());
+            json::map_mut(&mut comparable, &["helm"])
+                .insert("valuesObject".into(), as_doubles(values));
         }
         Self(comparable)
     }
 }
 
+/// Argo CD's status patch takes every number through a double, which rounds integers above 2^53.
+fn as_doubles(value: &Value) -> Value {
+    match value {
+        Value::Number(number) => number.as_f64().into(),
+        Value::Array(items) => items.iter().map(as_doubles).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, value)| (key.clone(), as_doubles(value)))
+            .collect(),
+        Value::Null | Value::Bool(_) | Value::String(_) => value.clone(),
+    }
+}
+
+/// The fields of a source and of its blocks that every Argo CD since 2.12 knows.
+const ALWAYS_KNOWN: [(&str, &str); 5] = [
+    (
+        "",
+        "repoURL path targetRevision chart ref helm kustomize directory plugin",
+    ),
+    (
+        "helm",
+        "valueFiles parameters releaseName values valuesObject fileParameters version passCredentials ignoreMissingValueFiles skipCrds",
+    ),
+    (
+        "kustomize",
+        "namePrefix nameSuffix images commonLabels commonAnnotations version namespace replicas patches components \
+    forceCommonLabels forceCommonAnnotations commonAnnotationsEnvsubst labelWithoutSelector",
+    ),
+    ("directory", "recurse jsonnet exclude include"),
+    ("plugin", "name env parameters"),
+];
+
 impl AppSource {
+    pub fn target_revision(&self) -> &str {
+        text(&self.0, &["targetRevision"])
+    }
+
     /// Whether it follows the same branch of the same repository.
     pub fn tracks(&self, ours: &Source) -> bool {
         self.0["chart"].is_null()
-            && ours.is_tracked_by(
-                text(&self.0, &["repoURL"]),
-                text(&self.0, &["targetRevision"]),
-            )
+            && ours.is_tracked_by(text(&self.0, &["repoURL"]), self.target_revision())
+    }
+
+    /// Without the newer fields that `recorded` lacks, as a controller that does not know them would record it.
+    #[must_use]
+    pub fn as_known_to(&self, recorded: &Self) -> Self {
+        let mut source = self.0.clone();
+        for (block, known) in ALWAYS_KNOWN {
+            let pointer = if block.is_empty() {
+                String::new()
+            } else {
+                format!("/{block}")
+            };
+            let recorded = recorded.0.pointer(&pointer).unwrap_or(&Value::Null);
+            if let Some(Value::Object(fields)) = source.pointer_mut(&pointer) {
+                fields.retain(|field, _| {
+                    !recorded[field].is_null() || known.split(' ').any(|known| known == field)
+                });
+            }
+        }
+        source.into()
     }
 }
 

@@ -2,8 +2,10 @@
 //!
 //! <https://github.com/argoproj/argo-cd/blob/v3.4.3/controller/appcontroller.go>
 
+mod commit;
 pub mod cron;
 mod explain;
+mod intervene;
 mod resources;
 mod windows;
 
@@ -13,14 +15,15 @@ use crate::rules::health::Status;
 use crate::rules::store::Body;
 use crate::spec::kinds::{APP_PROJECT, APPLICATION, CRD};
 
+pub use self::intervene::patches;
 use super::RuleContext;
 use crate::rules::store::CachedObject;
 use crate::rules::{Blocker, Severity, Verdict, WatchSpec};
 use crate::spec::{Expectation, GoDuration, OnSyncWindow, Spec, Until};
 use crate::util::json::text;
 
-/// Argo CD may serve a branch's old head for this long.
-const REVISION_CACHE: GoDuration = GoDuration::seconds(180);
+/// Argo CD compares an app within this time after its spec has changed.
+const TO_REACT: GoDuration = GoDuration::seconds(11);
 /// Argo CD compares an app once more within this time after its sync.
 const AFTER_A_SYNC: GoDuration = GoDuration::seconds(20);
 
@@ -39,6 +42,7 @@ pub fn watches(expectation: &Expectation, spec: &Spec) -> Vec<WatchSpec> {
     let is_worth_a_grant = |namespace: &&str| {
         expectation.within.as_deref() == Some(namespace)
             || expectation.policy.on_sync_window == OnSyncWindow::Pass
+            || expectation.policy.start_sync
     };
     let namespace = spec
         .argocd_namespace
@@ -103,7 +107,9 @@ impl<'a> Rule<'a> {
             asked.extend(self.until(&Until::Healthy));
         }
         let verdict = Verdict::pass().and_all(asked);
-        if verdict.holds() && self.app.awaits_refresh() {
+        if !verdict.holds() {
+            self.intervene(verdict)
+        } else if self.app.awaits_refresh() {
             self.waiting("has a refresh pending")
         } else {
             verdict
@@ -138,6 +144,11 @@ impl<'a> Rule<'a> {
         if self.app.metadata.deletion_timestamp.is_some() {
             return Some(self.waiting("is being deleted"));
         }
+        if !self.app.is_compared_with_spec() && self.app.is_compared_but_for_newer_fields() {
+            return self
+                .unless_compared_since_written()
+                .or_else(|| self.other_commit());
+        }
         if !self.app.is_compared_with_spec() {
             // A spec that Argo CD refuses is never compared.
             let refusal = self
@@ -152,23 +163,18 @@ impl<'a> Rule<'a> {
                 None => self.waiting("has not been compared with its present spec yet"),
             });
         }
-        let source = self.context.spec.source.as_ref()?;
-        let revision = self.app.other_revision_of(source)?;
-        if self.app.status.reconciled_at > Some(REVISION_CACHE.after(self.context.started)) {
-            return None;
-        }
-        // A branch or path that cannot be resolved leaves no commit to wait for.
-        let is_commit =
-            revision.len() >= 7 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if !is_commit && let Some(error) = self.error() {
-            return Some(error);
-        }
-        let short = |revision: &str| revision.chars().take(8).collect::<String>();
-        Some(self.lagging(format!(
-            "is at commit {}, not yet at {}",
-            short(revision),
-            short(&source.revision)
-        )))
+        self.other_commit()
+    }
+
+    /// A controller that knew the spec's newer fields would have recorded them by now.
+    fn unless_compared_since_written(&self) -> Option<Verdict> {
+        let (reconciled, written) = (self.app.status.reconciled_at, self.app.written_at);
+        let stale = self.lagging("has not been compared with its present spec yet");
+        let Some(written) = written.filter(|written| reconciled >= Some(*written)) else {
+            return Some(stale);
+        };
+        let settled = TO_REACT.after(written);
+        (self.context.now < settled).then(|| stale.rechecked(settled))
     }
 
     /// `None` for a state that is checked as on any other kind.
@@ -232,12 +238,15 @@ impl<'a> Rule<'a> {
                 format!("failed to sync, and no retry is coming: {failure}"),
             ));
         }
-        if sync.has_failed_gate() {
-            return Some(self.waiting(format!(
-                "was stopped by a gate of its own and needs a new sync: {failure}"
-            )));
+        if !sync.was_cut_short() {
+            return None;
         }
-        None
+        let how = if sync.has_failed_gate() {
+            "was stopped by a gate of its own"
+        } else {
+            "was stopped before its last sync was through"
+        };
+        Some(self.waiting(format!("{how} and needs a new sync: {failure}")))
     }
 
     fn error(&self) -> Option<Verdict> {
@@ -320,6 +329,7 @@ impl<'a> Rule<'a> {
         match self.app.status.sync.status {
             SyncStatus::Synced => return Verdict::pass(),
             SyncStatus::Unknown => return self.lagging("has sync status Unknown"),
+            SyncStatus::OutOfSync if self.was_synced_to_our_commit() => return Verdict::pass(),
             SyncStatus::OutOfSync => {}
         }
         let window = windows::block(self.app, self.context);

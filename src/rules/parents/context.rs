@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::rules::health::{self, Basis, Freshness};
 use crate::rules::store::{Bucket, CachedObject, Group, View};
-use crate::rules::{Severity, Verdict};
+use crate::rules::{OwnSync, Severity, Verdict};
 use crate::spec::{Children, Expectation, GoDuration, Kind, Spec};
 use crate::util::glob;
 
@@ -21,6 +21,7 @@ pub struct RuleContext<'a> {
     pub spec: &'a Spec,
     pub expectation: &'a Expectation,
     pub view: View<'a>,
+    pub sync: &'a OwnSync,
     pub now: Timestamp,
     /// When the gate began to wait.
     pub started: Timestamp,

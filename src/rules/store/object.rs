@@ -54,13 +54,27 @@ pub enum Body {
 
 impl Body {
     /// All of it that a rule could read.
-    pub fn of(mut object: Value) -> Self {
-        if GroupKind::of(&object) == APPLICATION {
-            return match Application::read(&object) {
-                Ok(application) => Self::Application(Box::new(application)),
-                Err(error) => Self::Unreadable(error.to_string()),
-            };
+    pub fn of(object: Value) -> Self {
+        if GroupKind::of(&object) != APPLICATION {
+            return Self::json(object);
         }
+        match Application::read(&object) {
+            Ok(application) => Self::Application(Box::new(application)),
+            Err(error) => Self::Unreadable(error.to_string()),
+        }
+    }
+
+    /// Without the resources of an Application that only `resources` could ask about.
+    #[must_use]
+    pub fn summarized(mut self) -> Self {
+        if let Self::Application(application) = &mut self {
+            application.keep_only_notable_resources();
+        }
+        self
+    }
+
+    /// Untyped, whatever its kind.
+    pub fn json(mut object: Value) -> Self {
         if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations") {
             annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
         }

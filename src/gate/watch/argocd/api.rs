@@ -130,6 +130,15 @@ impl Api {
             .map_err(|failure| scrubbed(failure, &token))
     }
 
+    pub async fn post(&self, url: &str, body: &Value) -> std::result::Result<(), Failure> {
+        let token = self.token()?;
+        let request = Self::request(url, &token)?
+            .method("POST")
+            .header(header::CONTENT_TYPE, "application/json");
+        let reply = client::fetch(&self.client, request, body.to_string().into_bytes()).await;
+        reply.map(drop).map_err(|failure| scrubbed(failure, &token))
+    }
+
     /// The server sends no reply at all until it has an event, so the caller sets the deadline.
     pub async fn stream(&self, url: &str) -> std::result::Result<Lines, Failure> {
         let token = self.token()?;

@@ -5,7 +5,7 @@ use crate::testing::{Scenario, at};
 const APP: &str = "Application/child";
 const SET: &str = "ApplicationSet/all";
 
-fn add_good_app(scenario: &mut Scenario, id: &str) {
+pub fn add_good_app(scenario: &mut Scenario, id: &str) {
     let spec = "source: {repoURL: 'https://git.example.com/apps.git', path: a, targetRevision: main}, destination: {namespace: a}";
     scenario.put(
         id,
@@ -85,7 +85,71 @@ fn a_failed_sync_never_passes_while_healthy() {
         .put(APP, "operation: {sync: {}}")
         .waits("has a sync queued");
     failed("bbbbbbbb", "kind: Secret, name: key").passes();
-    failed("bbbbbbbb", "kind: Job, name: wavegate-child-w0-1").waits("a gate of its own");
+}
+
+#[test]
+fn a_superseded_sync_is_forgiven_only_if_it_applied_nothing_or_left_no_hook_undone() {
+    let after = |message: &str, tasks: &[&str]| {
+        let mut scenario = app("");
+        let result = format!("{{revision: bbbbbbbb, resources: [{}]}}", tasks.join(", "));
+        scenario.status(
+            APP,
+            &format!("operationState: {{phase: Failed, message: {message}, syncResult: {result}}}"),
+        );
+        scenario
+    };
+    let gate =
+        "{kind: Job, name: wavegate-child-w0-1, hookType: Sync, hookPhase: Failed, status: Synced}";
+    let hook = "{kind: Job, name: smoke, hookType: PostSync, hookPhase: Failed, status: Synced}";
+    let namespace = "{kind: Namespace, name: a, syncPhase: PreSync, status: Synced}";
+    let (applied, refused) = (
+        "{kind: Secret, name: a, status: Synced}",
+        "{kind: Secret, name: b, status: SyncFailed}",
+    );
+    after("failed", &[namespace, gate]).passes();
+    after("Operation terminated", &[gate]).passes();
+    after("failed", &[applied, refused]).passes();
+    after("failed", &[applied, gate]).waits("a gate of its own");
+    after("failed", &[applied, hook]).waits("needs a new sync");
+    after("Operation terminated", &[applied]).waits("needs a new sync");
+}
+
+#[test]
+fn numbers_that_argo_cd_rounds_and_fields_that_it_does_not_know_are_no_change() {
+    let values = |number: &str| format!("source: {{helm: {{valuesObject: {{id: [{number}]}}}}}}");
+    let mut scenario = app("");
+    scenario.put(APP, &format!("spec: {{{}}}", values("9007199254740993")));
+    scenario
+        .status(
+            APP,
+            &format!("sync: {{comparedTo: {{{}}}}}", values("9007199254740992")),
+        )
+        .passes();
+    scenario
+        .put(APP, &format!("spec: {{{}}}", values("9007199254750000")))
+        .waits("has not been compared");
+
+    for newer in ["tagPrefix: a/", "helm: {skipTests: true}"] {
+        let written = |second| {
+            let mut scenario = app("");
+            let entry = format!("{{time: '{}', fieldsV1: {{'f:spec': {{}}}}}}", at(second));
+            scenario.put(
+                APP,
+                &format!(
+                    "{{metadata: {{managedFields: [{entry}]}}, spec: {{source: {{{newer}}}}}}}"
+                ),
+            );
+            scenario
+        };
+        written(-60).passes();
+        written(-59).waits("has not been compared");
+        written(-60)
+            .status(APP, "sync: {comparedTo: {source: {tagPrefix: b/}}}")
+            .waits("has not been compared");
+        written(-60)
+            .put(APP, "spec: {source: {helm: {releaseName: a}}}")
+            .waits("has not been compared");
+    }
 }
 
 #[test]
@@ -121,8 +185,10 @@ fn the_same_branch_must_be_at_the_same_commit() {
         .now = 200;
     behind.waits("at commit aaaaaaaa, not yet at bbbbbbbb");
     behind
-        .status(APP, &format!("reconciledAt: '{}'", at(181)))
-        .passes();
+        .status(APP, &format!("reconciledAt: '{}'", at(900)))
+        .now = 901;
+    behind.waits("not yet at bbbbbbbb");
+    gated("ssh://git@git.example.com:2222/apps", "main", "bbbbbbbb").waits("not yet at bbbbbbbb");
 }
 
 #[test]

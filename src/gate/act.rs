@@ -1,0 +1,175 @@
+//! Carries out what the rules ask for. Every write names the version that was judged, so none lands on a later state.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use ::http::StatusCode;
+use futures::future::join_all;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::report::{Note, Recorder};
+use super::session::Readers;
+use super::watch::http::{self, Failure};
+use crate::rules::{Action, Deed};
+use crate::spec::GoDuration;
+
+/// After a failure, or while the watch has not shown the effect.
+const RETRY: GoDuration = GoDuration::seconds(2);
+const REFRESH_EVERY: Duration = Duration::from_secs(15);
+const AT_ONCE: usize = 20;
+
+pub struct Actor<'a> {
+    readers: &'a Readers,
+    recorder: Option<Recorder>,
+    /// By subject: the last attempt.
+    attempts: HashMap<String, Attempt>,
+}
+
+struct Attempt {
+    action: Action,
+    time: Instant,
+    is_done: bool,
+}
+
+impl Attempt {
+    fn rules_out(&self, action: &Action) -> bool {
+        match (&self.action.deed, &action.deed) {
+            (Deed::Refresh, Deed::Refresh) => self.time.elapsed() < REFRESH_EVERY,
+            // Argo CD's API takes no version, and may show the app as it was for a moment.
+            (Deed::StartSync(_), Deed::StartSync(_)) if self.is_done => true,
+            _ => {
+                self.action.resource_version == action.resource_version
+                    && (self.is_done || self.time.elapsed() < RETRY.0)
+            }
+        }
+    }
+}
+
+impl<'a> Actor<'a> {
+    pub fn new(readers: &'a Readers, recorder: Option<Recorder>) -> Self {
+        Self {
+            readers,
+            recorder,
+            attempts: HashMap::new(),
+        }
+    }
+
+    /// Notes in `refusals` what it was not allowed to do. Returns when to be asked again.
+    pub async fn act<'b>(
+        &mut self,
+        actions: impl Iterator<Item = &'b Action>,
+        refusals: &mut BTreeMap<String, String>,
+    ) -> Option<Timestamp> {
+        let asked: HashMap<_, _> = actions.map(|action| (action.subject(), action)).collect();
+        let is_due = |(subject, action): &(&String, &&Action)| {
+            !self
+                .attempts
+                .get(*subject)
+                .is_some_and(|last| last.rules_out(action))
+        };
+        let due: Vec<_> = asked.iter().filter(is_due).collect();
+        for batch in due.chunks(AT_ONCE) {
+            let outcomes = join_all(batch.iter().map(|(_, action)| self.perform(action))).await;
+            for ((subject, action), outcome) in batch.iter().zip(outcomes) {
+                match &outcome {
+                    Ok(()) => drop(refusals.remove(*subject)),
+                    // It has changed since it was judged, and will be judged again.
+                    Err(failure) if failure.is(StatusCode::CONFLICT) => {}
+                    Err(failure) if failure.is_denial() && action.deed != Deed::Refresh => {
+                        let remedy = "let the gate's account patch it, or its token sync it";
+                        refusals.insert(
+                            (*subject).clone(),
+                            format!("cannot be changed: {}; {remedy}", failure.message),
+                        );
+                    }
+                    Err(failure) => tracing::warn!("cannot change {subject}: {}", failure.message),
+                }
+                let attempt = Attempt {
+                    action: (**action).clone(),
+                    time: Instant::now(),
+                    is_done: outcome.is_ok(),
+                };
+                self.attempts.insert((*subject).clone(), attempt);
+            }
+        }
+        (!asked.is_empty()).then(|| RETRY.after(Timestamp::now()))
+    }
+
+    async fn perform(&self, action: &Action) -> Result<(), Failure> {
+        let subject = action.subject();
+        let note = match &action.deed {
+            Deed::Refresh => {
+                let annotations = json!({"argocd.argoproj.io/refresh": "normal"});
+                return self
+                    .patch_app(action, json!({"metadata": {"annotations": annotations}}))
+                    .await;
+            }
+            Deed::Terminate(reason) => {
+                self.patch_app(
+                    action,
+                    json!({"status": {"operationState": {"phase": "Terminating"}}}),
+                )
+                .await?;
+                Note {
+                    reason: "SyncTerminated",
+                    is_warning: true,
+                    message: format!("terminated {subject}: {reason}"),
+                }
+            }
+            Deed::StartSync(operation) => {
+                match &self.readers.argocd {
+                    Some(argocd) => {
+                        argocd
+                            .start_sync(&action.namespace, &action.name, operation)
+                            .await?
+                    }
+                    None => {
+                        self.patch_app(
+                            action,
+                            json!({"operation": operation, "status": {"operationState": null}}),
+                        )
+                        .await?
+                    }
+                }
+                Note {
+                    reason: "SyncStarted",
+                    is_warning: false,
+                    message: format!("started the sync of {subject}"),
+                }
+            }
+        };
+        tracing::info!("{}", note.message);
+        if let Some(recorder) = &self.recorder {
+            recorder.record(&note).await;
+        }
+        Ok(())
+    }
+
+    async fn patch_app(&self, action: &Action, patch: Value) -> Result<(), Failure> {
+        self.patch("/apis/argoproj.io/v1alpha1", "applications", action, patch)
+            .await
+    }
+
+    async fn patch(
+        &self,
+        api: &str,
+        plural: &str,
+        action: &Action,
+        mut patch: Value,
+    ) -> Result<(), Failure> {
+        let Some(cluster) = &self.readers.cluster else {
+            return Err(Failure::new(
+                Some(StatusCode::FORBIDDEN),
+                "there is no cluster to write to",
+            ));
+        };
+        patch["metadata"]["resourceVersion"] = action.resource_version.clone().into();
+        let path = format!(
+            "{api}/namespaces/{}/{plural}/{}",
+            action.namespace, action.name
+        );
+        http::merge_patch(cluster.client(), &path, &patch).await
+    }
+}

@@ -1,0 +1,43 @@
+//! What a rule asks the gate to change. Each needs an option that allows it.
+
+use serde_json::Value;
+
+use super::store::CachedObject;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Action {
+    pub namespace: String,
+    pub name: String,
+    /// The version that was judged. On any other, the action must have no effect.
+    pub resource_version: String,
+    pub deed: Deed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Deed {
+    /// End an Application's running operation, for this reason.
+    Terminate(String),
+    /// Give an Application this operation.
+    StartSync(Value),
+    /// Have Argo CD look at an Application's branch again.
+    Refresh,
+}
+
+impl Action {
+    pub fn on(object: &CachedObject, deed: Deed) -> Self {
+        Self {
+            namespace: object.namespace().into(),
+            name: object.name().into(),
+            resource_version: object.resource_version.to_string(),
+            deed,
+        }
+    }
+
+    pub fn subject(&self) -> String {
+        match self.deed {
+            Deed::Terminate(_) | Deed::StartSync(_) | Deed::Refresh => {
+                format!("Application/{}/{}", self.namespace, self.name)
+            }
+        }
+    }
+}

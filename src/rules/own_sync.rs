@@ -1,0 +1,204 @@
+//! The sync in which a gate stands, as its own Application tells it, and what a newer commit means for that sync.
+//!
+//! <https://github.com/argoproj/argo-cd/blob/v3.4.3/controller/appcontroller.go>
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::argocd::{Application, Phase, SyncStatus};
+use super::parents::RuleContext;
+use super::{Action, Deed, Severity, Verdict};
+use crate::spec::{GoDuration, OnSuperseded, Spec, is_commit};
+use crate::util::json;
+
+/// Argo CD may serve a branch's old head for this long.
+const REVISION_CACHE: GoDuration = GoDuration::seconds(180);
+
+pub fn short(commit: &str) -> &str {
+    &commit[..commit.floor_char_boundary(8)]
+}
+
+/// As long as the app has not been seen in a sync, it knows nothing and objects to nothing.
+#[derive(Debug, Default)]
+pub struct OwnSync {
+    app: Option<Application>,
+    resource_version: String,
+    /// Tells this operation from a later one.
+    started_at: Option<Timestamp>,
+    commit: Option<String>,
+    head: Option<String>,
+    /// A manual sync can be of a commit that the app's status has not heard of, so `head` may be the older one.
+    is_head_certain: bool,
+    is_gone: bool,
+}
+
+impl OwnSync {
+    pub fn observe(&mut self, object: &Value, spec: &Spec) {
+        let Ok(mut app) = Application::read(object) else {
+            return;
+        };
+        app.keep_only_notable_resources();
+        let sync = &app.status.operation_state;
+        if self.started_at.is_none() && sync.is_running() {
+            self.started_at = sync.started_at;
+        }
+        let index = spec
+            .source
+            .as_ref()
+            .and_then(|source| Some(app.followers(source).first()?.index));
+        let commit_of =
+            |revisions: &[String]| revisions.get(index?).filter(|one| is_commit(one)).cloned();
+        if sync.is_running() && sync.started_at == self.started_at {
+            // With `retry.refresh`, the last attempt's commit is on show until the new one is recorded.
+            let is_earlier_attempt = app.spec.sync_policy.retry["refresh"] == true
+                && (sync.finished_at.is_some() || sync.has_failed_gate());
+            self.commit = commit_of(sync.revisions()).filter(|_| !is_earlier_attempt);
+        }
+        let head = commit_of(app.compared_revisions());
+        let was_refreshed =
+            self.app.as_ref().is_some_and(Application::awaits_refresh) && !app.awaits_refresh();
+        let has_moved = self.head.is_some() && head.is_some() && head != self.head;
+        let has_outlived_cache = self
+            .started_at
+            .is_some_and(|started| app.status.reconciled_at > Some(REVISION_CACHE.after(started)));
+        let was_head_before = sync.operation.initiated_by.automated
+            || self
+                .commit
+                .as_ref()
+                .is_some_and(|commit| app.has_deployed(commit));
+        self.is_head_certain |= was_refreshed || has_moved || has_outlived_cache || was_head_before;
+        self.resource_version = json::text(object, &["metadata", "resourceVersion"]).into();
+        (self.head, self.app, self.is_gone) = (head, Some(app), false);
+    }
+
+    pub fn observe_absence(&mut self) {
+        self.is_gone = self.app.is_some();
+    }
+
+    /// The commit that is being synced. A render can be older, under `manifest-generate-paths`.
+    pub fn commit<'a>(&'a self, spec: &'a Spec) -> Option<&'a str> {
+        self.commit
+            .as_deref()
+            .or(spec.source.as_ref().map(|source| source.revision.as_str()))
+    }
+
+    pub fn started_at(&self) -> Option<Timestamp> {
+        self.started_at
+    }
+
+    pub fn is_automated(&self) -> bool {
+        self.app
+            .as_ref()
+            .is_some_and(|app| app.status.operation_state.operation.initiated_by.automated)
+    }
+
+    /// Whether the branch has moved on from this sync's commit to the one that `child` is at.
+    pub fn has_moved_on_to(&self, revision: &str, child: &Application) -> bool {
+        let is_newer = self.is_head_certain
+            || self
+                .commit
+                .as_ref()
+                .is_some_and(|commit| child.has_deployed(commit));
+        self.started_at.is_some() && self.head.as_deref() == Some(revision) && is_newer
+    }
+
+    /// Whether a refresh of the gate's own app could show that `revision` is the branch's head.
+    pub fn may_lag_behind(&self, revision: &str) -> bool {
+        self.started_at.is_some()
+            && (self.head.as_deref() != Some(revision) || !self.is_head_certain)
+    }
+
+    /// Whether a newer commit waits for this automated sync to end.
+    fn is_overtaken(&self) -> bool {
+        let Some(app) = self.app.as_ref().filter(|_| self.is_automated()) else {
+            return false;
+        };
+        let (wanted, running) = (
+            app.compared_revisions(),
+            app.status.operation_state.revisions(),
+        );
+        let is_newer = !wanted.is_empty() && !running.is_empty() && wanted != running;
+        app.is_automated() && app.status.sync.status == SyncStatus::OutOfSync && is_newer
+    }
+
+    /// `verdict`, or what the state of the sync makes of it.
+    pub fn overrule(&self, verdict: Verdict, context: &RuleContext<'_>) -> Verdict {
+        let (Some(app), Some(own)) = (&self.app, &context.spec.application) else {
+            return verdict;
+        };
+        let subject = format!("this gate's own Application/{}", own.name);
+        let sync = &app.status.operation_state;
+        if self.is_gone || app.metadata.deletion_timestamp.is_some() {
+            return Verdict::block(subject, Severity::Superseded, "is being deleted").and(verdict);
+        }
+        let Some(started) = self.started_at else {
+            return verdict;
+        };
+        if !sync.is_running() || sync.started_at != Some(started) {
+            // Nothing is left to hold. Argo CD deletes the Job, and the gate its grants.
+            return Verdict::block(
+                subject,
+                Severity::Terminating,
+                "has ended the sync that this gate belongs to",
+            );
+        }
+        if sync.phase == Some(Phase::Terminating) {
+            return Verdict::block(subject, Severity::Terminating, "is terminating its sync");
+        }
+        let has_followed = verdict
+            .blockers
+            .iter()
+            .any(|blocker| blocker.severity == Severity::Superseded);
+        let policy = context.expectation.policy;
+        let is_unread = verdict
+            .blockers
+            .iter()
+            .all(|blocker| blocker.severity == Severity::Loading);
+        if policy.on_superseded == OnSuperseded::Wait
+            || is_unread
+            || !(has_followed || self.is_overtaken())
+        {
+            return verdict;
+        }
+        // Under `pin` every commit starts again at the first wave, so a rollout that is only long must get to its last.
+        let is_troubled = sync.retry_count > 0 || verdict.blockers[0].severity >= Severity::Failing;
+        let since = if own.pins && !is_troubled {
+            started.max(context.started)
+        } else {
+            started
+        };
+        let due = policy.grace.after(since);
+        // A failure for good would end the gate, and leave the new commit behind the retries.
+        let is_over = has_followed
+            || (verdict.blockers[0].severity == Severity::Failed
+                && !context.expectation.is_requirement);
+        if context.now < due && !is_over {
+            return verdict.rechecked(due);
+        }
+        let reason = match &self.head {
+            Some(head) if Some(head) != self.commit.as_ref() => {
+                format!("is superseded by commit {}", short(head))
+            }
+            Some(_) | None => "is superseded by a newer revision".to_owned(),
+        };
+        if policy.on_superseded == OnSuperseded::Fail || app.operation.is_none() {
+            return Verdict::block(subject, Severity::Superseded, reason).and(verdict);
+        }
+        let deed = Deed::Terminate(format!(
+            "its sync {reason}, and was waiting because {}",
+            verdict.blockers[0]
+        ));
+        let action = Action {
+            namespace: own.namespace.clone(),
+            name: own.name.clone(),
+            resource_version: self.resource_version.clone(),
+            deed,
+        };
+        Verdict::block(
+            subject,
+            Severity::Terminating,
+            format!("{reason}, so its sync is terminated"),
+        )
+        .doing(action)
+    }
+}
