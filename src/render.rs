@@ -2,6 +2,8 @@
 
 pub mod config;
 pub mod emit;
+mod expected_apps;
+pub mod generators;
 pub mod plan;
 pub mod preview;
 pub mod source;
@@ -14,7 +16,7 @@ use serde_json::Value;
 use self::config::{Layers, Settings};
 use self::emit::{Emitted, Surroundings};
 use self::plan::{Inputs, Plan};
-use self::source::{App, files};
+use self::source::{App, WorkingCopy, files};
 use crate::install::Install;
 use crate::util::diagnostic::{Diagnostic, Result};
 use crate::yaml::Document;
@@ -31,6 +33,8 @@ pub struct Rendered {
 /// `path` is a folder, or `-` for stdin.
 pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
     let is_filter = path == Path::new("-");
+    // Behind another plugin, the working folder is the app's.
+    let dir = if is_filter { Path::new(".") } else { path };
     let settings = Settings::read(Layers {
         image: install.image.clone(),
         install: install
@@ -38,8 +42,7 @@ pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
             .as_deref()
             .map(files::read_settings)
             .transpose()?,
-        // Behind another plugin, the working folder is the app's.
-        file: files::read_config(if is_filter { Path::new(".") } else { path }, &app.path)?,
+        file: files::read_config(dir, &app.path)?,
         parameters: &app.parameters,
     })?;
     let documents = match settings.native.names().first() {
@@ -62,7 +65,8 @@ pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
         settings: &settings,
         argocd_namespace: install.argocd_namespace(),
     };
-    let plan = plan::plan(documents, &inputs)?;
+    let mut plan = plan::plan(documents, &inputs)?;
+    expected_apps::add(&mut plan, &WorkingCopy::new(dir, app))?;
     let surroundings = match plan.gates[..] {
         [] => Surroundings::default(),
         _ => Surroundings {

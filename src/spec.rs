@@ -15,7 +15,7 @@ pub use expectation::{
     Children, Expectation, Kind, OnSyncWindow, OnTimeout, Policy, Target, Until,
 };
 pub use format::{ArgoApi, GateKind, GlobalProject, Spec};
-pub use generated::Generated;
+pub use generated::{ExpectedApps, Generated};
 pub use scripts::{Script, Scripts};
 pub use selector::{Requirement, Selector};
 pub use source::Source;

@@ -1,6 +1,7 @@
 //! Renders a source as Argo CD itself would. This is the render side's only I/O.
 
 mod app;
+mod checkout;
 mod directory;
 pub mod files;
 mod helm;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use app::{App, Parameter};
+pub use checkout::WorkingCopy;
 pub use options::{Block, DirectoryOptions, HelmOptions, KustomizeOptions, Native};
 
 use self::tree::Tree;

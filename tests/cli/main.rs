@@ -10,6 +10,7 @@ mod layout;
 mod plan;
 mod round_trip;
 mod serve;
+mod sets;
 mod settings;
 mod snapshots;
 mod support;

@@ -8,6 +8,7 @@ mod operators;
 mod parity;
 mod placeholders;
 mod pods;
+mod sets;
 mod support;
 mod tenants;
 mod waves;

@@ -43,6 +43,14 @@ impl Tree {
             .to_string()
     }
 
+    /// Where `root` is in the repository. `None` if the app's folder is not where its source says.
+    pub fn root_in_repository(&self, source_path: &str) -> Option<PathBuf> {
+        let source_path = clean(Path::new(source_path.trim_start_matches('/')));
+        let inside = self.dir.strip_prefix(&self.root).ok()?;
+        let base = source_path.ancestors().nth(inside.components().count())?;
+        source_path.ends_with(inside).then(|| base.to_owned())
+    }
+
     /// In file-name order.
     pub fn entries(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let listed = fs::read_dir(folder)

@@ -221,7 +221,7 @@ impl Application {
             .filter(|condition| condition.kind.ends_with("Error"))
     }
 
-    fn sources(&self) -> Vec<AppSource> {
+    pub fn sources(&self) -> Vec<AppSource> {
         let (written, hydrator) = (&self.spec.target.sources, &self.spec.source_hydrator);
         if !hydrator.is_object() || written.has_several() {
             return written.sources();

@@ -24,6 +24,10 @@ impl From<Value> for AppSource {
 }
 
 impl AppSource {
+    pub fn fields(&self) -> &Value {
+        &self.0
+    }
+
     /// Whether it follows the same branch of the same repository.
     pub fn tracks(&self, ours: &Source) -> bool {
         self.0["chart"].is_null()

@@ -2,13 +2,17 @@
 //!
 //! <https://github.com/argoproj/argo-cd/blob/v3.4.3/applicationset/controllers/applicationset_controller.go>
 
+mod expected;
+mod stamp;
+
+use self::stamp::Stamps;
 use super::operator::{Filters, Operator};
 use super::{RuleContext, application};
 use crate::rules::health::condition;
 use crate::rules::store::{CachedObject, Group};
 use crate::rules::{Verdict, WatchSpec};
 use crate::spec::kinds::{APPLICATION, APPLICATION_SET};
-use crate::spec::{Expectation, FINGERPRINT, Spec};
+use crate::spec::{Expectation, Spec};
 use crate::util::json::{self, text};
 
 pub const OPERATOR: Operator = Operator {
@@ -45,18 +49,12 @@ fn judge(set: &CachedObject, context: &RuleContext<'_>) -> Verdict {
         .view
         .table(APPLICATION)
         .and_then(|table| table.owned_by(&set.uid));
-    let apps: Vec<_> = owned
-        .into_iter()
-        .flat_map(Group::iter)
-        .filter(|app| context.counts(app))
-        .collect();
-    let stamp = set.body()["spec"]["template"]["metadata"]["annotations"][FINGERPRINT].as_str();
-    let judged = apps.iter().map(|app| match stamp {
-        Some(stamp) if app.fingerprint.as_deref() != Some(stamp) => context.waiting(
-            app,
-            "has not been updated from the set's present template yet",
-        ),
-        _ => application::judge(app, context),
+    let owned: Vec<_> = owned.into_iter().flat_map(Group::iter).collect();
+    let apps: Vec<_> = owned.iter().filter(|app| context.counts(app)).collect();
+    let stamps = Stamps::new(set, &owned, context);
+    let judged = apps.iter().map(|app| match stamps.judge(app) {
+        current if current.holds() => current.and(application::judge(app, context)),
+        outdated => outdated,
     });
     let listed = json::items(set.body(), &["status", "resources"])
         .iter()
@@ -89,5 +87,7 @@ fn judge(set: &CachedObject, context: &RuleContext<'_>) -> Verdict {
             ),
         ),
     };
-    own.and(enough).and_all(judged.chain(unseen))
+    own.and(expected::judge(set, &owned, context))
+        .and(enough)
+        .and_all(judged.chain(unseen))
 }

@@ -2,3 +2,4 @@ mod applications;
 mod olm;
 mod others;
 mod owned;
+mod sets;

@@ -102,6 +102,8 @@ pub struct CachedObject {
     pub blockers: Box<[Blocker]>,
     /// The stamp that a render put on it.
     pub fingerprint: Option<Box<str>>,
+    /// When whoever wrote that stamp last changed it in any way.
+    pub stamped: Option<Timestamp>,
     pub body: Body,
 }
 
@@ -150,6 +152,7 @@ impl CachedObject {
             health,
             blockers: Box::default(),
             fingerprint: json::annotation(object, FINGERPRINT).map(Into::into),
+            stamped: stamped(metadata),
             body: Body::Dropped,
         }
     }
@@ -208,6 +211,18 @@ impl CachedObject {
             text,
         ))
     }
+}
+
+fn stamped(metadata: &Value) -> Option<Timestamp> {
+    let writers = json::items(metadata, &["managedFields"]).iter();
+    writers
+        .filter(|entry| {
+            let annotations = &entry["fieldsV1"]["f:metadata"]["f:annotations"];
+            let mut keys = annotations.as_object().into_iter().flatten();
+            keys.any(|(key, _)| key.strip_prefix("f:") == Some(FINGERPRINT))
+        })
+        .filter_map(|entry| json::time(entry, &["time"]))
+        .max()
 }
 
 fn severity(health: &Health) -> Option<Severity> {

@@ -1,0 +1,129 @@
+//! Tells each gate which apps its ApplicationSets must have at this commit.
+//!
+//! A set's controller caches a branch for minutes, and its status names no revision. Only the
+//! render can know that a folder is new.
+
+use serde_json::Value;
+
+use super::generators::{self, Checkout, Style};
+use super::plan::Plan;
+use crate::rules::parents;
+use crate::spec::ExpectedApps;
+use crate::spec::kinds::APPLICATION_SET;
+use crate::util::diagnostic::Result;
+use crate::util::json::{items, text};
+
+/// A gate's spec has to fit into one environment variable. Past this many bytes, apps are only counted.
+const ROOM: usize = 48 << 10;
+
+pub fn add(plan: &mut Plan, checkout: &dyn Checkout) -> Result<()> {
+    let mut rooms = vec![ROOM; plan.gates.len()];
+    let objects = plan.objects.iter();
+    for set in objects.filter(|object| object.group_kind() == APPLICATION_SET) {
+        let mut predicted = None;
+        for (gate, room) in plan.gates.iter_mut().zip(&mut rooms) {
+            // An earlier gate sees the set as the last sync left it.
+            if !set.positions().any(|position| position <= gate.position) {
+                continue;
+            }
+            for entry in &mut gate.entries {
+                let expectation = &mut entry.expectation;
+                if !set.is(&expectation.target) || !parents::descends(expectation) {
+                    continue;
+                }
+                if predicted.is_none() {
+                    predicted = Some(predict(&*set.document.value()?, checkout));
+                }
+                if let Some(Some(expected)) = &predicted {
+                    let key = format!("{}/{}", set.namespace, set.document.name);
+                    expectation.generated.insert(key, fitted(expected, room));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `None` unless some app comes from this commit's folders or files.
+fn predict(set: &Value, checkout: &dyn Checkout) -> Option<ExpectedApps> {
+    let spec = &set["spec"];
+    let all = items(spec, &["generators"]);
+    // Only then does any app at all show that an unseen factor is not empty.
+    let apps_are_proof = all.len() == 1
+        && !matches!(
+            text(spec, &["syncPolicy", "applicationsSync"]),
+            "create-only" | "create-update"
+        );
+    let mut expected = ExpectedApps::default();
+    for generator in all {
+        let expansion = generators::expand(generator, Style::of(set), checkout);
+        if expansion.or_none && !apps_are_proof {
+            continue;
+        }
+        expected.or_none = expansion.or_none;
+        let name = name_template(spec, generator);
+        expected.apps.extend(expansion.sets.into_iter().map(|one| {
+            let glob = name.map_or("*".into(), |name| one.fill(name).glob());
+            (glob, one.origin.unwrap_or_default())
+        }));
+    }
+    expected.count = expected.apps.len();
+    let is_from_git = expected.apps.iter().any(|(_, origin)| !origin.is_empty());
+    is_from_git.then_some(expected)
+}
+
+fn name_template<'a>(spec: &'a Value, generator: &'a Value) -> Option<&'a str> {
+    if may_rename(text(spec, &["templatePatch"])) {
+        return None;
+    }
+    let own = generators::kind_of(generator).map(|(_, body)| body);
+    own.into_iter()
+        .chain([spec])
+        .map(|holder| text(holder, &["template", "metadata", "name"]))
+        .find(|name| !name.is_empty())
+}
+
+/// A patch is a template, so it cannot be parsed. Whatever stands outside its `spec` is suspect.
+fn may_rename(patch: &str) -> bool {
+    let mut is_in_spec = false;
+    patch.lines().any(|line| {
+        let action = line.trim_start().strip_prefix("{{");
+        let action = action.map(|action| action.trim_start_matches(['-', ' ']));
+        let is_control = action.is_some_and(|action| {
+            let keywords = ["if ", "else", "end", "range ", "with "];
+            keywords.iter().any(|word| action.starts_with(word))
+                && action.matches("}}").count() == 1
+        });
+        if is_control || line.trim().is_empty() {
+            return false;
+        }
+        if !line.starts_with(' ') {
+            is_in_spec = line.starts_with("spec:");
+        }
+        let names = ["name:", "name\"", "name'"];
+        !is_in_spec
+            && (action.is_some()
+                || names.iter().any(|name| line.contains(name))
+                || line.contains("metadata: {"))
+    })
+}
+
+/// Gives up the origins first, and then the names.
+fn fitted(expected: &ExpectedApps, room: &mut usize) -> ExpectedApps {
+    let size = |apps: &[(String, String)]| -> usize {
+        let one =
+            |(name, origin): &(String, String)| name.len() + origin.len() + r#"["",""],"#.len();
+        apps.iter().map(one).sum()
+    };
+    let mut fitted = expected.clone();
+    if size(&fitted.apps) > *room / 4 {
+        for (_, origin) in &mut fitted.apps {
+            origin.clear();
+        }
+    }
+    if size(&fitted.apps) > *room {
+        fitted.apps.clear();
+    }
+    *room -= size(&fitted.apps);
+    fitted
+}

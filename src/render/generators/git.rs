@@ -1,0 +1,198 @@
+//! The Git generator. Where Argo CD's versions or settings differ, it gives only what all of them do.
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde_json::{Map, Value, json};
+
+use super::parameters::{Parameters, Style};
+use super::template::normalize;
+use crate::util::glob::Glob;
+use crate::util::json::{items, text};
+
+/// One commit of a repository. Paths start at its root.
+pub trait Checkout {
+    /// Whether a generator with this `repoURL` and `revision` comes to read this commit.
+    fn is_read_by(&self, url: &str, revision: &str) -> bool;
+    /// Sorted.
+    fn folders(&self) -> &[String];
+    /// Sorted.
+    fn files(&self) -> &[String];
+    fn read(&self, file: &str) -> Option<String>;
+}
+
+pub fn expand(git: &Value, style: Style, checkout: &dyn Checkout) -> Vec<Parameters> {
+    if !checkout.is_read_by(text(git, &["repoURL"]), text(git, &["revision"])) {
+        return Vec::new();
+    }
+    let found = match items(git, &["directories"]) {
+        [] => files(git, style, checkout),
+        patterns => folders(git, patterns, style, checkout),
+    };
+    found.unwrap_or_default()
+}
+
+fn folders(
+    git: &Value,
+    patterns: &[Value],
+    style: Style,
+    checkout: &dyn Checkout,
+) -> Option<Vec<Parameters>> {
+    let compile = |item: &Value| {
+        let mut path = text(item, &["path"]).to_owned();
+        // To Go's `path.Match`, two stars are no more than one.
+        while path.contains("**") {
+            path = path.replace("**", "*");
+        }
+        Pattern::new(&path, item)
+    };
+    let patterns: Vec<_> = patterns.iter().map(compile).collect::<Option<_>>()?;
+    // Hidden folders count only where the repo-server is told so.
+    let is_hidden = |folder: &str| folder.split('/').any(|name| name.starts_with('.'));
+    let chosen = choose(checkout.folders(), &patterns, |pattern, folder| {
+        !is_hidden(folder) && pattern.by_segment.is_match(folder)
+    });
+    let set = |folder| parameters(git, style, &Map::new(), folder, None);
+    Some(chosen.into_iter().map(set).collect())
+}
+
+fn files(git: &Value, style: Style, checkout: &dyn Checkout) -> Option<Vec<Parameters>> {
+    let compile = |item: &Value| {
+        let path = text(item, &["path"]).trim_start_matches("./");
+        let is_clean = path.split('/').all(|name| !matches!(name, "." | ".."));
+        Pattern::new(path, item).filter(|_| is_clean && !path.starts_with([':', '/']))
+    };
+    let patterns = items(git, &["files"]).iter().map(compile);
+    let patterns: Vec<_> = patterns.collect::<Option<_>>()?;
+    // A setting of the controller picks one of the two dialects.
+    let chosen = choose(checkout.files(), &patterns, |pattern, file| {
+        let (old, new) = (
+            pattern.is_pathspec_of(file),
+            pattern.by_segment.is_match(file),
+        );
+        if pattern.excludes {
+            old || new
+        } else {
+            old && new
+        }
+    });
+    let mut sets = Vec::new();
+    for file in chosen {
+        // The set itself reports a file that cannot be parsed.
+        let content = checkout.read(file);
+        let content = content.and_then(|text| crate::yaml::parse_value(file, &text).ok());
+        let objects = match content {
+            Some(Value::Array(objects)) => objects,
+            single => single.into_iter().collect(),
+        };
+        let (folder, name) = file.rsplit_once('/').unwrap_or((".", file));
+        for object in objects.iter().filter_map(Value::as_object) {
+            sets.push(Parameters {
+                origin: Some(file.into()),
+                ..parameters(git, style, object, folder, Some(name))
+            });
+        }
+    }
+    Some(sets)
+}
+
+struct Pattern {
+    path: String,
+    excludes: bool,
+    /// `*` stops at `/`.
+    by_segment: GlobMatcher,
+    /// `*` crosses `/`.
+    across: Glob,
+}
+
+impl Pattern {
+    /// `None` for syntax that the dialects do not share.
+    fn new(path: &str, item: &Value) -> Option<Self> {
+        if path.contains('{') || path.contains("[!") || path.contains("[:") {
+            return None;
+        }
+        let built = GlobBuilder::new(path).literal_separator(true).build();
+        Some(Self {
+            path: path.into(),
+            excludes: item["exclude"] == true,
+            by_segment: built.ok()?.compile_matcher(),
+            across: Glob::new(path),
+        })
+    }
+
+    /// As `git ls-files` matches, where a folder stands for all that is in it.
+    fn is_pathspec_of(&self, file: &str) -> bool {
+        std::path::Path::new(file).starts_with(&self.path) || self.across.matches(file)
+    }
+
+    /// What every match starts with.
+    fn prefix(&self) -> &str {
+        let literal = self.path.split(['*', '?', '[', '\\']).next();
+        literal.unwrap_or_default()
+    }
+}
+
+/// An exclusion wins, wherever it stands.
+fn choose<'a>(
+    sorted: &'a [String],
+    patterns: &[Pattern],
+    matches: impl Fn(&Pattern, &str) -> bool,
+) -> std::collections::BTreeSet<&'a str> {
+    let (excluding, including): (Vec<_>, Vec<_>) =
+        patterns.iter().partition(|pattern| pattern.excludes);
+    let mut chosen = std::collections::BTreeSet::new();
+    for pattern in including {
+        let prefix = pattern.prefix();
+        let start = sorted.partition_point(|path| path.as_str() < prefix);
+        let near = sorted[start..].iter().map(String::as_str);
+        let near = near.take_while(|path| path.starts_with(prefix));
+        chosen.extend(near.filter(|path| matches(pattern, path)));
+    }
+    chosen.retain(|path| !excluding.iter().any(|pattern| matches(pattern, path)));
+    chosen
+}
+
+fn parameters(
+    git: &Value,
+    style: Style,
+    content: &Map<String, Value>,
+    folder: &str,
+    file_name: Option<&str>,
+) -> Parameters {
+    let mut set = Parameters::new(style, content);
+    set.origin = Some(folder.into());
+    let base = folder.rsplit('/').next().unwrap_or(folder);
+    let mut path = json!({"basename": base, "basenameNormalized": normalize(base)});
+    if let Some(name) = file_name {
+        path["filename"] = name.into();
+        path["filenameNormalized"] = normalize(name).into();
+    }
+    let prefix = text(git, &["pathParamPrefix"]);
+    match style {
+        Style::Go => {
+            path["path"] = folder.into();
+            path["segments"] = folder.split('/').collect();
+            match prefix {
+                "" => set.insert("path", path),
+                prefix => set.insert(prefix, json!({"path": path})),
+            }
+        }
+        Style::Plain => {
+            let key = match prefix {
+                "" => "path".into(),
+                prefix => format!("{prefix}.path"),
+            };
+            set.insert(&key, path);
+            set.insert(&key, folder.into());
+            for (index, segment) in folder.split('/').enumerate() {
+                set.insert(&format!("{key}[{index}]"), segment.into());
+            }
+        }
+    }
+    if let Some(values) = git["values"].as_object().filter(|all| !all.is_empty()) {
+        let fill = |(key, value): (&String, &Value)| {
+            (key.clone(), set.fill_all(value).unwrap_or_default())
+        };
+        let filled = values.iter().map(fill).collect();
+        set.insert("values", filled);
+    }
+    set
+}
