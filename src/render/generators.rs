@@ -125,6 +125,13 @@ fn product(
         sets: Vec::new(),
         or_none: outer.or_none || shared.as_ref().is_some_and(|inner| inner.or_none),
     };
+    // The first factor wins a clash, also with parameters of its own that are not known here.
+    let may_hide_some = outer.or_none || matches!(kind_of(first), Some(("merge", _)));
+    let combine = |left: &Parameters, right: &Parameters| {
+        let mut right = right.clone();
+        right.forget(|_, _| style == Style::Go && may_hide_some);
+        left.over(&right)
+    };
     for left in &outer.sets {
         let own = || {
             let inner = expand(&left.fill_all(&second)?, style, checkout);
@@ -133,7 +140,9 @@ fn product(
         };
         let own = if is_dependent { own() } else { None };
         let rights = shared.iter().chain(&own).flat_map(|inner| &inner.sets);
-        product.sets.extend(rights.map(|right| left.over(right)));
+        product
+            .sets
+            .extend(rights.map(|right| combine(left, right)));
         if product.sets.len() >= MOST_SETS {
             break;
         }

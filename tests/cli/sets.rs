@@ -157,6 +157,10 @@ fn only_apps_that_must_exist_are_expected() {
             merge("$FOLDERS, {list: {elements: [{name: x}]}}"),
             "b-2-* a-*",
         ),
+        (
+            matrix(&(matrix("{clusters: {}}, $FOLDERS") + ", {list: {elements: [{name: x}]}}")),
+            "? b-2-* a-*",
+        ),
         (merge("$FOLDERS, {plugin: {}}"), "*-* *-*"),
         (merge("{clusters: {}}, $FOLDERS"), ""),
     ] {
