@@ -11,6 +11,7 @@ mod plan;
 mod rollouts;
 mod round_trip;
 mod serve;
+mod sets;
 mod settings;
 mod snapshots;
 mod support;

@@ -9,6 +9,7 @@ mod parity;
 mod placeholders;
 mod pods;
 mod rollouts;
+mod sets;
 mod superseded;
 mod support;
 mod tenants;

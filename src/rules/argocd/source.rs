@@ -61,6 +61,10 @@ impl AppSource {
         text(&self.0, &["targetRevision"])
     }
 
+    pub fn fields(&self) -> &Value {
+        &self.0
+    }
+
     /// Whether it follows the same branch of the same repository.
     pub fn tracks(&self, ours: &Source) -> bool {
         self.0["chart"].is_null()

@@ -3,3 +3,4 @@ mod olm;
 mod others;
 mod owned;
 mod rollouts;
+mod sets;
