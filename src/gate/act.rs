@@ -123,14 +123,14 @@ impl<'a> Actor<'a> {
                     Some(argocd) => {
                         argocd
                             .start_sync(&action.namespace, &action.name, operation)
-                            .await?
+                            .await?;
                     }
                     None => {
                         self.patch_app(
                             action,
                             json!({"operation": operation, "status": {"operationState": null}}),
                         )
-                        .await?
+                        .await?;
                     }
                 }
                 Note {
@@ -166,10 +166,10 @@ impl<'a> Actor<'a> {
             ));
         };
         patch["metadata"]["resourceVersion"] = action.resource_version.clone().into();
-        let path = format!(
+        let url = format!(
             "{api}/namespaces/{}/{plural}/{}",
             action.namespace, action.name
         );
-        http::merge_patch(cluster.client(), &path, &patch).await
+        http::merge_patch(cluster.client(), &url, &patch).await
     }
 }

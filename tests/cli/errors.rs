@@ -2,111 +2,113 @@
 
 use crate::support::{CHILDREN, Repo, filter, object, run};
 
+const BAD_ANNOTATIONS: &[(&str, &str)] = &[
+    (
+        "wavegate.io/wait-fro: children",
+        "did you mean `wavegate.io/wait-for`?",
+    ),
+    (
+        "wavegte.io/wait-for: children",
+        "did you mean `wavegate.io/wait-for`?",
+    ),
+    (
+        "argocd.argoproj.io/sync-wave-add-childern: 'true'",
+        "sync-wave-add-children",
+    ),
+    ("wavegate.io/wait-for: childrn", "did you mean `children`?"),
+    ("wavegate.io/wait-for: ''", "is empty"),
+    ("wavegate.io/wait-for: 'null'", "is empty"),
+    ("wavegate.io/wait-for: '# children'", "is empty"),
+    (
+        "wavegate.io/wait-for: '{kind: sub, name: a, children: {minCount: 2}}'",
+        "has no effect",
+    ),
+    (
+        "wavegate.io/wait-for: '{kind: app, name: a, until: [healthy, degraded]}'",
+        "one health at a time",
+    ),
+    ("wavegate.io/wait-for: kafka/main", "kafka.kafka.strimzi.io"),
+    (
+        "wavegate.io/wait-for: '{kind: Pod, selectr: a=b}'",
+        "did you mean `selector`?",
+    ),
+    (
+        "wavegate.io/wait-for: '{kind: Pod, until: helthy}'",
+        "did you mean `healthy`?",
+    ),
+    (
+        "wavegate.io/wait-for: '{kind: Pod, ready: self.status.phase = 1}'",
+        "not valid CEL",
+    ),
+    (
+        "wavegate.io/wait-for: '{kind: Pod, ready: slef.status.ready}'",
+        "not valid CEL",
+    ),
+    ("wavegate.io/wait-for: '{kind: Secret}'", "only by name"),
+    (
+        "wavegate.io/wait-for: '{children: {}, placeholder: true, onTimeout: continue}'",
+        "remove one",
+    ),
+    ("wavegate.io/wait-for: application/shop", "its own sync"),
+    ("wavegate.io/requires: children", "use `wait-for`"),
+    ("wavegate.io/timeout: 5 minutes", "no length of time"),
+    (
+        "wavegate.io/on-timeout: contine",
+        "did you mean `continue`?",
+    ),
+    ("wavegate.io/open: now", "does not belong in Git"),
+    ("wavegate.io/wait-for: '[]'", "`none`"),
+    ("wavegate.io/wait-for: []", "`none`"),
+    ("wavegate.io/requires: '[]'", "`none`"),
+    (
+        "wavegate.io/wait-for: '{kind: Pod, selector: {a: null}}'",
+        "has no value",
+    ),
+    (
+        "wavegate.io/wait-for: '{kind: Pod, selector: A_B/c=d}'",
+        "label selector",
+    ),
+    (
+        "wavegate.io/wait-for: '{kind: Pod, selector: {matchExpressions: [{key: a, operator: Exists, values: [b]}]}}'",
+        "takes no values",
+    ),
+    (
+        "wavegate.io/wait-for: '{kind: Secrt, plural: secrets}'",
+        "the plural of Secret",
+    ),
+    (
+        "wavegate.io/wait-for: '{kind: Secrt, group: core, plural: secrets}'",
+        "the plural of Secret",
+    ),
+    (
+        "wavegate.io/wait-for: '{kind: Pod, plural: secrets}'",
+        "the plural of Secret",
+    ),
+    (
+        "wavegate.io/wait-for: '{children: {kinds: [{kind: X, group: core, plural: secrets}]}}'",
+        "the plural of Secret",
+    ),
+    (
+        r#"wavegate.io/wait-for: '{kind: Pod, selector: {app: "a,b"}}'"#,
+        "not a label value",
+    ),
+    (
+        r#"wavegate.io/wait-for: '{kind: Pod, selector: {"a,b": c}}'"#,
+        "not a label key",
+    ),
+    (
+        r#"wavegate.io/wait-for: '{kind: Pod, selector: {matchExpressions: [{key: a, operator: In, values: ["b,c"]}]}}'"#,
+        "not a label value",
+    ),
+    (
+        "wavegate.io/colour: red",
+        "use one of `wavegate.io/wait-for`",
+    ),
+];
+
 #[test]
 fn bad_annotations() {
-    for (line, expected) in [
-        (
-            "wavegate.io/wait-fro: children",
-            "did you mean `wavegate.io/wait-for`?",
-        ),
-        (
-            "wavegte.io/wait-for: children",
-            "did you mean `wavegate.io/wait-for`?",
-        ),
-        (
-            "argocd.argoproj.io/sync-wave-add-childern: 'true'",
-            "sync-wave-add-children",
-        ),
-        ("wavegate.io/wait-for: childrn", "did you mean `children`?"),
-        ("wavegate.io/wait-for: ''", "is empty"),
-        ("wavegate.io/wait-for: 'null'", "is empty"),
-        ("wavegate.io/wait-for: '# children'", "is empty"),
-        (
-            "wavegate.io/wait-for: '{kind: sub, name: a, children: {minCount: 2}}'",
-            "has no effect",
-        ),
-        (
-            "wavegate.io/wait-for: '{kind: app, name: a, until: [healthy, degraded]}'",
-            "one health at a time",
-        ),
-        ("wavegate.io/wait-for: kafka/main", "kafka.kafka.strimzi.io"),
-        (
-            "wavegate.io/wait-for: '{kind: Pod, selectr: a=b}'",
-            "did you mean `selector`?",
-        ),
-        (
-            "wavegate.io/wait-for: '{kind: Pod, until: helthy}'",
-            "did you mean `healthy`?",
-        ),
-        (
-            "wavegate.io/wait-for: '{kind: Pod, ready: self.status.phase = 1}'",
-            "not valid CEL",
-        ),
-        (
-            "wavegate.io/wait-for: '{kind: Pod, ready: slef.status.ready}'",
-            "not valid CEL",
-        ),
-        ("wavegate.io/wait-for: '{kind: Secret}'", "only by name"),
-        (
-            "wavegate.io/wait-for: '{children: {}, placeholder: true, onTimeout: continue}'",
-            "remove one",
-        ),
-        ("wavegate.io/wait-for: application/shop", "its own sync"),
-        ("wavegate.io/requires: children", "use `wait-for`"),
-        ("wavegate.io/timeout: 5 minutes", "no length of time"),
-        (
-            "wavegate.io/on-timeout: contine",
-            "did you mean `continue`?",
-        ),
-        ("wavegate.io/open: now", "does not belong in Git"),
-        ("wavegate.io/wait-for: '[]'", "`none`"),
-        ("wavegate.io/wait-for: []", "`none`"),
-        ("wavegate.io/requires: '[]'", "`none`"),
-        (
-            "wavegate.io/wait-for: '{kind: Pod, selector: {a: null}}'",
-            "has no value",
-        ),
-        (
-            "wavegate.io/wait-for: '{kind: Pod, selector: A_B/c=d}'",
-            "label selector",
-        ),
-        (
-            "wavegate.io/wait-for: '{kind: Pod, selector: {matchExpressions: [{key: a, operator: Exists, values: [b]}]}}'",
-            "takes no values",
-        ),
-        (
-            "wavegate.io/wait-for: '{kind: Secrt, plural: secrets}'",
-            "the plural of Secret",
-        ),
-        (
-            "wavegate.io/wait-for: '{kind: Secrt, group: core, plural: secrets}'",
-            "the plural of Secret",
-        ),
-        (
-            "wavegate.io/wait-for: '{kind: Pod, plural: secrets}'",
-            "the plural of Secret",
-        ),
-        (
-            "wavegate.io/wait-for: '{children: {kinds: [{kind: X, group: core, plural: secrets}]}}'",
-            "the plural of Secret",
-        ),
-        (
-            r#"wavegate.io/wait-for: '{kind: Pod, selector: {app: "a,b"}}'"#,
-            "not a label value",
-        ),
-        (
-            r#"wavegate.io/wait-for: '{kind: Pod, selector: {"a,b": c}}'"#,
-            "not a label key",
-        ),
-        (
-            r#"wavegate.io/wait-for: '{kind: Pod, selector: {matchExpressions: [{key: a, operator: In, values: ["b,c"]}]}}'"#,
-            "not a label value",
-        ),
-        (
-            "wavegate.io/colour: red",
-            "use one of `wavegate.io/wait-for`",
-        ),
-    ] {
+    for (line, expected) in BAD_ANNOTATIONS {
         Repo::of(
             &[
                 object("ConfigMap", "fine", &[]),

@@ -139,8 +139,8 @@ pub async fn fetch_json(
     parse(&fetch(client, request, Vec::new()).await?)
 }
 
-pub async fn merge_patch(client: &Client, path: &str, patch: &Value) -> Result<(), Failure> {
-    let request = Request::patch(path).header(header::CONTENT_TYPE, "application/merge-patch+json");
+pub async fn merge_patch(client: &Client, url: &str, patch: &Value) -> Result<(), Failure> {
+    let request = Request::patch(url).header(header::CONTENT_TYPE, "application/merge-patch+json");
     fetch(client, request, patch.to_string().into_bytes())
         .await
         .map(drop)

@@ -71,7 +71,7 @@ fn deeds(scenario: &Scenario) -> Vec<String> {
     let word = |deed| match deed {
         Deed::Terminate(_) => "terminate",
         Deed::StartSync(_) => "sync",
-        _ => "other",
+        Deed::Refresh => "refresh",
     };
     scenario
         .verdict()
