@@ -180,7 +180,7 @@ fn start_sync_works_through_argo_cds_api_where_the_token_may() {
     };
     let (manual, locked) = (by_hand("manual"), by_hand("locked"));
     app.sync();
-    t.assert_held("$NS-locked cannot be changed");
+    t.assert_held("$NS-locked: it cannot be changed");
     manual.assert_succeeds();
     locked.sync();
     app.assert_succeeds();
