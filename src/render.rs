@@ -66,7 +66,7 @@ pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
         argocd_namespace: install.argocd_namespace(),
     };
     let mut plan = plan::plan(documents, &inputs)?;
-    expected_apps::add(&mut plan, &WorkingCopy::new(dir, app))?;
+    expected_apps::add(&mut plan, &WorkingCopy::new(dir, app), &inputs)?;
     let surroundings = match plan.gates[..] {
         [] => Surroundings::default(),
         _ => Surroundings {

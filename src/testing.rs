@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
+mod applications;
 mod scenario;
 #[path = "../tests/support/values.rs"]
 mod values;
+pub use applications::add_good_app;
 pub use scenario::{Scenario, spec};
 pub use values::{any_value, seeded};
 

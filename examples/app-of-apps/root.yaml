@@ -10,10 +10,7 @@ spec:
     repoURL: https://git.example.com/platform.git
     targetRevision: main
     path: examples/app-of-apps
-    plugin:
-      name: wavegate
-      parameters:
-        - {name: pin, string: "true"}
+    plugin: {name: wavegate}
   destination: {server: https://kubernetes.default.svc, namespace: argocd}
   syncPolicy:
     automated: {prune: true}

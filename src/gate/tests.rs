@@ -1,3 +1,4 @@
 mod clock;
 mod orders;
 mod placeholder;
+mod rollouts;

@@ -38,10 +38,11 @@ pub fn gates(
     inputs: &Inputs<'_>,
     surroundings: &Surroundings,
 ) -> Result<Vec<Emitted>> {
-    // Only where gates were allowed to write anyway may they delete their RBAC.
+    // Deleting its RBAC is a right to write, so a gate has it only where that was opted in to: here, or by a root that pins.
     let mut entries = plan.gates.iter().flat_map(|gate| &gate.entries);
     let revokes = inputs.settings.service_account.is_none()
-        && entries.any(|entry| entry.expectation.policy.writes());
+        && (inputs.app.pinned_by().is_some()
+            || entries.any(|entry| entry.expectation.policy.writes()));
     let (mut emitted, mut earlier, pins) = (Vec::new(), None::<Grants>, plan.pins());
     for gate in &plan.gates {
         let mut workloads = Workload::all(gate, inputs, surroundings, pins)?;

@@ -6,21 +6,26 @@
 use serde_json::Value;
 
 use super::generators::{self, Checkout, Style};
-use super::plan::Plan;
+use super::plan::{Inputs, Object, Plan};
 use crate::rules::parents;
 use crate::spec::ExpectedApps;
 use crate::spec::kinds::APPLICATION_SET;
-use crate::util::diagnostic::Result;
+use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::json::{items, text};
 
 /// A gate's spec has to fit into one environment variable. Past this many bytes, apps are only counted.
 const ROOM: usize = 48 << 10;
 
-pub fn add(plan: &mut Plan, checkout: &dyn Checkout) -> Result<()> {
+pub fn add(plan: &mut Plan, checkout: &dyn Checkout, inputs: &Inputs<'_>) -> Result<()> {
     let mut rooms = vec![ROOM; plan.gates.len()];
     let objects = plan.objects.iter();
     for set in objects.filter(|object| object.group_kind() == APPLICATION_SET) {
         let mut predicted = None;
+        if set.is_pinned {
+            let expected = predict(set, checkout)?;
+            refuse_to_pin_itself(set, expected.as_ref(), inputs)?;
+            predicted = Some(expected);
+        }
         for (gate, room) in plan.gates.iter_mut().zip(&mut rooms) {
             // An earlier gate sees the set as the last sync left it.
             if !set.positions().any(|position| position <= gate.position) {
@@ -32,7 +37,7 @@ pub fn add(plan: &mut Plan, checkout: &dyn Checkout) -> Result<()> {
                     continue;
                 }
                 if predicted.is_none() {
-                    predicted = Some(predict(&*set.document.value()?, checkout));
+                    predicted = Some(predict(set, checkout)?);
                 }
                 if let Some(Some(expected)) = &predicted {
                     let key = format!("{}/{}", set.namespace, set.document.name);
@@ -44,8 +49,35 @@ pub fn add(plan: &mut Plan, checkout: &dyn Checkout) -> Result<()> {
     Ok(())
 }
 
-/// `None` unless some app comes from this commit's folders or files.
-fn predict(set: &Value, checkout: &dyn Checkout) -> Option<ExpectedApps> {
+/// A pinned root would never see another commit, not even the one that turns `pin` off.
+fn refuse_to_pin_itself(
+    set: &Object,
+    expected: Option<&ExpectedApps>,
+    inputs: &Inputs<'_>,
+) -> Result<()> {
+    let mut names = expected
+        .iter()
+        .flat_map(|expected| &expected.apps)
+        .map(|(name, _)| name);
+    let Some(name) = names.find(|name| {
+        inputs
+            .self_and_roots()
+            .any(|root| root == (set.namespace.as_str(), name.as_str()))
+    }) else {
+        return Ok(());
+    };
+    let error = Diagnostic::new(format!(
+        "{} generates {name}, which would be pinned by its own render and never move again",
+        set.subject()
+    ));
+    Err(error
+        .help("leave that app out of the set, or give the set `wavegate.io/pin: \"false\"`")
+        .at(set.document.location(&["spec", "generators"])))
+}
+
+/// `None` unless some app comes from this commit's folders or files, or is pinned and so may have to be terminated.
+fn predict(object: &Object, checkout: &dyn Checkout) -> Result<Option<ExpectedApps>> {
+    let set = &*object.document.value()?;
     let spec = &set["spec"];
     let all = items(spec, &["generators"]);
     // Only then does any app at all show that an unseen factor is not empty.
@@ -69,7 +101,7 @@ fn predict(set: &Value, checkout: &dyn Checkout) -> Option<ExpectedApps> {
     }
     expected.count = expected.apps.len();
     let is_from_git = expected.apps.iter().any(|(_, origin)| !origin.is_empty());
-    is_from_git.then_some(expected)
+    Ok((is_from_git || (object.is_pinned && expected.count > 0)).then_some(expected))
 }
 
 fn name_template<'a>(spec: &'a Value, generator: &'a Value) -> Option<&'a str> {

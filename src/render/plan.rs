@@ -108,12 +108,18 @@ impl Inputs<'_> {
                 || (namespace == self.argocd_namespace && self.renders_this_folder(object));
             name == object.document.name && is_there
         };
+        self.self_and_roots().any(is_it)
+    }
+
+    pub fn self_and_roots(&self) -> impl Iterator<Item = (&str, &str)> {
         let roots = self
             .app
             .pinned_by()
             .into_iter()
             .flat_map(|inherited| &inherited.roots);
-        is_it(self.own_application()) || roots.filter_map(|root| root.split_once('/')).any(is_it)
+        roots
+            .filter_map(|root| root.split_once('/'))
+            .chain([self.own_application()])
     }
 
     fn renders_this_folder(&self, application: &Object) -> bool {

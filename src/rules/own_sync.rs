@@ -48,10 +48,12 @@ impl OwnSync {
             .and_then(|source| Some(app.followers(source).first()?.index));
         let commit_of =
             |revisions: &[String]| revisions.get(index?).filter(|one| is_commit(one)).cloned();
+        // A retry that takes the head may get there before the app's status does.
+        let takes_the_head = sync.operation.retry.refresh && sync.retry_count > 0;
         if sync.is_running() && sync.started_at == self.started_at {
             // With `retry.refresh`, the last attempt's commit is on show until the new one is recorded.
-            let is_earlier_attempt = app.spec.sync_policy.retry["refresh"] == true
-                && (sync.finished_at.is_some() || sync.has_failed_gate());
+            let is_earlier_attempt =
+                takes_the_head && (sync.finished_at.is_some() || sync.has_failed_gate());
             self.commit = commit_of(sync.revisions()).filter(|_| !is_earlier_attempt);
         }
         let head = commit_of(app.compared_revisions());
@@ -66,7 +68,9 @@ impl OwnSync {
                 .commit
                 .as_ref()
                 .is_some_and(|commit| app.has_deployed(commit));
-        self.is_head_certain |= was_refreshed || has_moved || has_outlived_cache || was_head_before;
+        self.is_head_certain |= was_refreshed
+            || has_moved
+            || (!takes_the_head && (has_outlived_cache || was_head_before));
         self.resource_version = json::text(object, &["metadata", "resourceVersion"]).into();
         (self.head, self.app, self.is_gone) = (head, Some(app), false);
     }
@@ -118,7 +122,10 @@ impl OwnSync {
             app.status.operation_state.revisions(),
         );
         let is_newer = !wanted.is_empty() && !running.is_empty() && wanted != running;
-        app.is_automated() && app.status.sync.status == SyncStatus::OutOfSync && is_newer
+        app.is_automated()
+            && app.status.sync.status == SyncStatus::OutOfSync
+            && is_newer
+            && self.is_head_certain
     }
 
     /// `verdict`, or what the state of the sync makes of it.

@@ -9,6 +9,8 @@ use crate::support::{ROOT, Repo, assert_has, filter, run, tool, wavegate, write_
 
 const KAFKA: &str = "{apiVersion: kafka.strimzi.io/v1beta2, kind: Kafka, metadata: {name: main}}";
 
+const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
+
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = std::fs::read_dir(format!("{ROOT}/docs"))
         .unwrap()
@@ -45,6 +47,7 @@ fn every_manifest_works() {
             None => assert!(
                 block.starts_with("# .wavegate.yaml")
                     && !Repo::of(&[KAFKA.into()], &block)
+                        .with("ARGOCD_APP_REVISION", COMMIT)
                         .render()
                         .objects()
                         .0
@@ -216,11 +219,14 @@ fn every_example_renders_its_gates_without_a_warning() {
     ] {
         let on = |command: &[&str]| {
             run(
-                wavegate().args(command).args([
-                    &format!("{ROOT}/examples/{name}"),
-                    "--app=root",
-                    "--namespace=kafka",
-                ]),
+                wavegate()
+                    .env("ARGOCD_APP_REVISION", COMMIT)
+                    .args(command)
+                    .args([
+                        &format!("{ROOT}/examples/{name}"),
+                        "--app=root",
+                        "--namespace=kafka",
+                    ]),
                 "",
             )
         };

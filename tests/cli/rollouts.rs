@@ -187,6 +187,68 @@ fn a_nested_root_inherits_the_branch_and_spares_the_roots_above_it() {
 }
 
 #[test]
+fn a_set_is_pinned_only_if_its_apps_can_move_on() {
+    let set = |name: &str, more: &str| {
+        let spec = format!(
+            "{{generators: [{{list: {{elements: [{{a: {name}}}]}}}}], template: {{metadata: {{name: '{{{{a}}}}'}}, spec: {{source: {{{OURS}}}}}}}, {more}}}"
+        );
+        on_main(
+            &[with_spec("ApplicationSet", "set", &[], &spec)],
+            "{auto: true, pin: true}",
+        )
+    };
+    let ignoring = |path| format!("ignoreApplicationDifferences: [{{jsonPointers: ['{path}']}}]");
+    let pinned = set("web", &ignoring("/spec/syncPolicy")).render().objects();
+    assert_eq!(
+        json!(granted(&pinned, "patch")),
+        yaml("[[[applications], [shop, web]]]")
+    );
+    set("shop", "")
+        .render()
+        .refuses(&["generates shop", "never move again"]);
+    for more in [
+        "syncPolicy: {applicationsSync: create-only}".into(),
+        ignoring("/spec/source/targetRevision"),
+        ignoring("/spec/sources/0"),
+    ] {
+        let repo = set("web", &more);
+        assert!(
+            !repo
+                .render()
+                .objects()
+                .one("ApplicationSet")
+                .to_string()
+                .contains(COMMIT)
+        );
+        assert_has(
+            &run(&mut repo.command(&["plan"], &[]), "").text(),
+            &["set-not-pinned"],
+        );
+    }
+}
+
+#[test]
+fn head_stands_for_one_branch_only() {
+    let on = |branch| {
+        app(branch, &[]).replace("targetRevision: main", &format!("targetRevision: {branch}"))
+    };
+    let render = |manifests: &[String], settings| {
+        on_main(manifests, settings)
+            .with("ARGOCD_APP_SOURCE_TARGET_REVISION", "HEAD")
+            .render()
+    };
+    assert_eq!(
+        pinned_names(&render(&[on("main"), on("trunk")], "pin: true").objects()),
+        ["main"]
+    );
+    assert_eq!(
+        pinned_names(&render(&[on("trunk")], "pin: [trunk]").objects()),
+        ["trunk"]
+    );
+    render(&[on("main"), on("master")], "pin: true").refuses(&["both `main` and `master`"]);
+}
+
+#[test]
 fn pin_needs_a_commit_and_an_app() {
     for (revision, said) in [
         ("1.2.3", "revision is `1.2.3`"),

@@ -55,7 +55,7 @@ impl ArgoCd {
         }
     }
 
-    /// The server adds the app's own sync options and retries, and refuses while an operation runs.
+    /// The server adds the app's own sync options, and refuses while an operation runs.
     pub async fn start_sync(
         &self,
         namespace: &str,
@@ -66,8 +66,7 @@ impl ArgoCd {
             format!("/api/v1/applications/{name}/sync"),
             &operation["sync"],
         );
-        let plain =
-            json!({"appNamespace": namespace, "prune": sync["prune"], "infos": operation["info"]});
+        let plain = json!({"appNamespace": namespace, "prune": sync["prune"], "infos": operation["info"], "retryStrategy": operation["retry"]});
         let mut exact = plain.clone();
         match items(sync, &["revisions"]) {
             [] => exact["revision"] = sync["revision"].clone(),

@@ -11,6 +11,8 @@ use crate::spec::{PINNED, Source, is_commit, is_same_branch, is_same_repository}
 use crate::util::credentials;
 use crate::util::diagnostic::{Diagnostic, Location, Result};
 use crate::util::json::{self, text};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 const PREVIEW_COMMIT: &str = "0000000000000000000000000000000000000000";
 
@@ -19,6 +21,7 @@ pub fn apply(objects: &mut [Object], inputs: &Inputs<'_>) -> Result<()> {
     let inherited = inputs.app.pinned_by();
     let is_default = setting.map_or(inherited.is_some(), |(pin, _)| pin.is_on);
     check(setting, inputs)?;
+    let branches = RefCell::default();
     for object in objects {
         let own = object
             .declared
@@ -45,9 +48,21 @@ pub fn apply(objects: &mut [Object], inputs: &Inputs<'_>) -> Result<()> {
             spellings
                 .map(|spelling| without_credentials(spelling))
                 .collect(),
+            &branches,
             inputs,
         )
         .pin(object)?;
+        if ["main", "master"]
+            .iter()
+            .all(|branch| branches.borrow().contains(*branch))
+        {
+            let error = Diagnostic::new(
+                "this app tracks HEAD, and its children both `main` and `master`, so `pin` cannot tell which is its own",
+            );
+            return Err(error
+                .help("name the branch in this app's `targetRevision`")
+                .at(object.document.location(&["spec"])));
+        }
     }
     Ok(())
 }
@@ -68,6 +83,33 @@ fn check(asked: Option<&(Pin, Location)>, inputs: &Inputs<'_>) -> Result<()> {
     Err(error.at(location.clone()))
 }
 
+/// The field by which a set does not update its apps' revisions. They would stay on their first pin for ever.
+pub fn keeps_apps_on_their_revision(set: &Value) -> Option<&'static str> {
+    if matches!(
+        text(set, &["spec", "syncPolicy", "applicationsSync"]),
+        "create-only" | "create-delete"
+    ) {
+        return Some("applicationsSync");
+    }
+    let rules = json::items(set, &["spec", "ignoreApplicationDifferences"]).iter();
+    let paths = rules
+        .flat_map(|rule| {
+            ["jsonPointers", "jqPathExpressions"].map(|list| json::items(rule, &[list]))
+        })
+        .flatten();
+    let covers_it = |path: &str| {
+        let last = path.trim_end_matches(|c: char| !c.is_alphabetic() && c != ')');
+        path.contains("spec")
+            && ["spec", "source", "sources", "targetRevision", ")"]
+                .iter()
+                .any(|end| last.ends_with(end))
+    };
+    paths
+        .filter_map(Value::as_str)
+        .any(covers_it)
+        .then_some("ignoreApplicationDifferences")
+}
+
 fn is_templated(text: &str) -> bool {
     text.contains("{{")
 }
@@ -80,14 +122,20 @@ fn without_credentials(spelling: &str) -> String {
     }
 }
 
-struct Pinner {
+struct Pinner<'a> {
     source: Source,
+    /// How the sources that were pinned name the branch.
+    branches: &'a RefCell<BTreeSet<String>>,
     /// What a child that names the plugin is told.
     inherited: Inherited,
 }
 
-impl Pinner {
-    fn new(spellings: Vec<String>, inputs: &Inputs<'_>) -> Self {
+impl<'a> Pinner<'a> {
+    fn new(
+        spellings: Vec<String>,
+        branches: &'a RefCell<BTreeSet<String>>,
+        inputs: &Inputs<'_>,
+    ) -> Self {
         let mut source = inputs.app.source();
         if source.revision.is_empty() {
             source.revision = PREVIEW_COMMIT.into();
@@ -104,7 +152,11 @@ impl Pinner {
             spellings,
             roots,
         };
-        Self { source, inherited }
+        Self {
+            source,
+            branches,
+            inherited,
+        }
     }
 
     fn pin(&self, object: &mut Object) -> Result<()> {
@@ -112,7 +164,8 @@ impl Pinner {
         object.is_pinned = if object.group_kind() == APPLICATION {
             self.application(&mut value)
         } else {
-            value.get_mut("spec").is_some_and(|spec| self.set(spec))
+            keeps_apps_on_their_revision(&value).is_none()
+                && value.get_mut("spec").is_some_and(|spec| self.set(spec))
         };
         if object.is_pinned {
             object.document.set_value(value);
@@ -143,10 +196,15 @@ impl Pinner {
             .chain([&self.source.repository]);
         let is_ours = self.is_listed(url) || known.any(|known| is_same_repository(known, url));
         // Beside our own URL, a templated revision is more likely a branch for each app.
-        let is_likewise = is_templated(revision) && (is_templated(url) || self.is_listed(revision));
+        let is_likewise = self.is_listed(revision) || (is_templated(revision) && is_templated(url));
         let tracks = is_same_branch(revision, &self.source.branch) || is_likewise;
         if url.is_empty() || !is_ours || !tracks || !text(source, &["chart"]).is_empty() {
             return false;
+        }
+        if !is_likewise {
+            self.branches
+                .borrow_mut()
+                .insert(revision.trim_start_matches("refs/heads/").to_owned());
         }
         source[field] = self.source.revision.clone().into();
         true

@@ -100,6 +100,16 @@ impl Linter<'_> {
             );
         }
         let declared = object.declared.as_deref();
+        let may_be_pinned = self.asks_for_pins()
+            && object.group_kind() == kinds::APPLICATION_SET
+            && declared.is_none_or(|declared| declared.pin.is_none());
+        if may_be_pinned
+            && let Some(field) = super::pin::keeps_apps_on_their_revision(
+                &object.document.value().unwrap_or_default(),
+            )
+        {
+            self.warn("set-not-pinned", Some(object), format!("{subject} is not pinned, because by `{field}` its apps would keep their first commit. They take new commits at once."));
+        }
         if declared.is_some_and(|declared| {
             declared.has_options && !declared.asks_for_a_gate() && declared.options.stamp.is_none()
         }) {
@@ -118,8 +128,8 @@ impl Linter<'_> {
         else {
             return;
         };
-        let is_exempt =
-            declared.is_some_and(|declared| declared.is_exempt || !declared.wait_for.is_empty());
+        let is_exempt = self.inputs.is_self_or_root(object)
+            || declared.is_some_and(|declared| declared.is_exempt || !declared.wait_for.is_empty());
         let has_later = || {
             users(self.plan)
                 .flat_map(Object::positions)

@@ -32,6 +32,14 @@ pub struct Operation {
     pub sync: SyncRequest,
     pub initiated_by: Initiator,
     pub info: Vec<Info>,
+    pub retry: Retry,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Retry {
+    /// Each retry takes the head of the branch.
+    pub refresh: bool,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -81,11 +89,12 @@ impl Task {
         self.hook_phase.is_some_and(Phase::has_failed) || self.status == "SyncFailed"
     }
 
-    /// In the PreSync phase, the only task that is not a hook is that of `CreateNamespace`.
+    /// In the PreSync phase, the only task that is not a hook is that of `CreateNamespace`. Under `ApplyOutOfSyncOnly`,
+    /// a retry lists only its hooks.
     fn has_applied_a_resource(&self) -> bool {
-        self.hook_type.is_none()
-            && self.sync_phase != "PreSync"
-            && matches!(self.status.as_str(), "Synced" | "Pruned")
+        let is_resource = self.hook_type.is_none() && self.sync_phase != "PreSync";
+        (is_resource && matches!(self.status.as_str(), "Synced" | "Pruned"))
+            || self.sync_phase == "PostSync"
     }
 }
 
@@ -132,6 +141,16 @@ impl OperationState {
             self.has_failed_gate() || self.failed_tasks().any(|task| task.hook_type.is_some());
         (is_terminated || has_failed_hook)
             && self
+                .sync_result
+                .resources
+                .iter()
+                .any(Task::has_applied_a_resource)
+    }
+
+    /// Each retry wipes the record of the attempt before it.
+    pub fn may_have_applied(&self) -> bool {
+        self.retry_count > 0
+            || self
                 .sync_result
                 .resources
                 .iter()

@@ -238,7 +238,7 @@ impl<'a> Rule<'a> {
                 format!("failed to sync, and no retry is coming: {failure}"),
             ));
         }
-        if !sync.was_cut_short() {
+        if !self.is_half_synced(sync) {
             return None;
         }
         let how = if sync.has_failed_gate() {

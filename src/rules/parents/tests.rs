@@ -2,5 +2,5 @@ mod applications;
 mod olm;
 mod others;
 mod owned;
-mod rollouts;
+
 mod sets;

@@ -18,12 +18,21 @@ fn may_terminate(expectation: &Expectation) -> bool {
     expectation.policy.on_superseded == OnSuperseded::Terminate
 }
 
-/// A set's apps, nested apps and a selector's matches have names that a render cannot know.
-fn names_its_apps(expectation: &Expectation) -> bool {
+/// The apps that the gate judges and that a render can name, with their namespaces.
+fn named_apps(expectation: &Expectation) -> impl Iterator<Item = (Option<&str>, &str)> {
     let target = &expectation.target;
-    let has_unknown_apps =
-        expectation.policy.start_sync && (expectation.policy.recursive || !target.is_named());
-    target.kind.group_kind() == APPLICATION && !has_unknown_apps
+    let own = target
+        .names()
+        .filter(|_| target.kind.group_kind() == APPLICATION)
+        .map(|name| (target.namespace.as_deref(), name.as_str()));
+    let generated = expectation.generated.iter().flat_map(|(set, expected)| {
+        let namespace = set.split('/').next();
+        expected
+            .apps
+            .iter()
+            .map(move |(name, _)| (namespace, name.as_str()))
+    });
+    own.chain(generated.filter(|(_, name)| !name.contains('*')))
 }
 
 /// The Applications that the gate may patch for this expectation.
@@ -34,14 +43,15 @@ pub fn patches(expectation: &Expectation, spec: &Spec) -> Vec<WatchSpec> {
     // Only a pinned child is ever terminated, and only the root that pinned it does that.
     let ends_children =
         may_terminate(expectation) && spec.application.as_ref().is_some_and(|own| own.pins);
-    if names_its_apps(expectation) && (policy.start_sync || ends_children) {
-        let named = |name: &String| WatchSpec {
-            name: Some(name.clone()),
-            ..WatchSpec::of(APPLICATION, target.namespace.as_deref())
-        };
-        patches.extend(target.names().map(named));
-    } else if policy.start_sync {
+    let names_all =
+        target.is_named() && target.kind.group_kind() == APPLICATION && !policy.recursive;
+    if policy.start_sync && !names_all {
         patches.push(WatchSpec::of(APPLICATION, expectation.within.as_deref()));
+    } else if policy.start_sync || ends_children {
+        patches.extend(named_apps(expectation).map(|(namespace, name)| WatchSpec {
+            name: Some(name.into()),
+            ..WatchSpec::of(APPLICATION, namespace)
+        }));
     }
     patches
 }
@@ -83,12 +93,12 @@ impl Rule<'_> {
     /// Whether `terminate` covers this child: it is pinned, and `patches` has it.
     fn is_ours_to_unstick(&self) -> bool {
         let (expectation, spec) = (self.context.expectation, self.context.spec);
-        let target = &expectation.target;
-        let is_named = target.name.as_deref() == Some(self.cached.name())
-            || target.fingerprints.contains_key(self.cached.name());
-        let may_patch = expectation.policy.start_sync || (names_its_apps(expectation) && is_named);
+        let is_named = || named_apps(expectation).any(|(_, name)| name == self.cached.name());
         let pins = spec.application.as_ref().is_some_and(|own| own.pins);
-        may_terminate(expectation) && may_patch && pins && self.app.pin().is_some()
+        may_terminate(expectation)
+            && pins
+            && self.app.pin().is_some()
+            && (expectation.policy.start_sync || is_named())
     }
 
     /// A running operation keeps its commit, and blocks the sync of a newer one.
@@ -97,13 +107,7 @@ impl Rule<'_> {
         let is_endable = sync.phase == Some(Phase::Running)
             && self.app.operation.is_some()
             && sync.operation.initiated_by.automated;
-        let Some(source) = self
-            .context
-            .spec
-            .source
-            .as_ref()
-            .filter(|_| is_endable && self.is_ours_to_unstick())
-        else {
+        let Some(source) = self.context.spec.source.as_ref().filter(|_| is_endable) else {
             return verdict;
         };
         let followers = self.app.followers(source);
@@ -126,7 +130,20 @@ impl Rule<'_> {
             "its sync is stuck on commit {}, which is no longer its pin",
             short(stale)
         );
-        verdict.doing(Action::on(self.cached, Deed::Terminate(reason)))
+        if self.is_ours_to_unstick() {
+            return verdict.doing(Action::on(self.cached, Deed::Terminate(reason)));
+        }
+        verdict.and(self.waiting(format!(
+            "must be terminated by hand, since this gate may not: {reason}"
+        )))
+    }
+
+    /// Whether the failed sync of an older commit may have left hooks undone. Where the gate can run another sync, a doubt is
+    /// enough. Elsewhere a person would have to, after every revert.
+    pub(super) fn is_half_synced(&self, failed: &OperationState) -> bool {
+        let can_sync = self.context.expectation.policy.start_sync
+            || (self.app.is_automated() && self.is_ours_to_unstick());
+        failed.was_cut_short() || (can_sync && failed.may_have_applied())
     }
 
     fn lacks_a_sync(&self) -> bool {
@@ -139,8 +156,10 @@ impl Rule<'_> {
             return false;
         }
         let has_given_up = app.failed_sync().is_some() && app.last_tried_what_it_wants();
-        let was_cut_short =
-            !has_given_up && app.failed_sync().is_some_and(OperationState::was_cut_short);
+        let was_cut_short = !has_given_up
+            && app
+                .failed_sync()
+                .is_some_and(|sync| self.is_half_synced(sync));
         // Argo CD syncs only what is OutOfSync, so the hooks that such a sync never reached would never run.
         let is_left_unfinished = was_cut_short && status == SyncStatus::Synced;
         if expectation.policy.start_sync {
@@ -216,6 +235,9 @@ impl Rule<'_> {
         } else {
             sync["revision"] = json!(revisions.first());
         }
-        json!({"initiatedBy": {"username": "wavegate", "automated": true}, "info": [{"name": STARTED_FOR, "value": self.mark()}], "retry": policy.retry, "sync": sync})
+        let mut retry = policy.retry.clone();
+        // With it, a retry would take a commit that no earlier wave has proved.
+        retry.as_object_mut().map(|retry| retry.remove("refresh"));
+        json!({"initiatedBy": {"username": "wavegate", "automated": true}, "info": [{"name": STARTED_FOR, "value": self.mark()}], "retry": retry, "sync": sync})
     }
 }

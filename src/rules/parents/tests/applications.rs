@@ -1,18 +1,9 @@
 use crate::rules::Severity::{Failed, Failing};
 use crate::spec::{FINGERPRINT, Source};
-use crate::testing::{Scenario, at};
+use crate::testing::{Scenario, add_good_app, at};
 
 const APP: &str = "Application/child";
 const SET: &str = "ApplicationSet/all";
-
-pub fn add_good_app(scenario: &mut Scenario, id: &str) {
-    let spec = "source: {repoURL: 'https://git.example.com/apps.git', path: a, targetRevision: main}, destination: {namespace: a}";
-    scenario.put(
-        id,
-        &format!("spec: {{{spec}, project: team, syncPolicy: {{automated: {{}}}}}}"),
-    );
-    scenario.status(id, &format!("health: {{status: Healthy}}, reconciledAt: '{}', sync: {{status: Synced, revision: aaaaaaaa, comparedTo: {{{spec}}}}}", at(-60)));
-}
 
 fn app(extra: &str) -> Scenario {
     let mut scenario = Scenario::new(&format!("{{kind: Application, name: child, {extra}}}"));

@@ -1,12 +1,11 @@
 //! A gate in the sync of `root`, at commit `aaaaaaaa`.
 
-use super::applications::add_good_app;
 use crate::gate::evaluate::{Ending, GateState, State};
 use crate::rules::Severity::{Failed, Superseded, Terminating};
 use crate::rules::store::{Change, KindChange, ReadError};
 use crate::rules::{Deed, Severity};
 use crate::spec::{OwnApp, PINNED, Source};
-use crate::testing::{Scenario, at};
+use crate::testing::{Scenario, add_good_app, at};
 
 const ROOT: &str = "Application/root";
 const CHILD: &str = "Application/child";
@@ -269,6 +268,36 @@ fn a_pinned_child_that_argo_cd_would_leave_half_synced_is_synced_again() {
 }
 
 #[test]
+fn a_gate_that_can_sync_a_child_again_does_so_at_any_doubt() {
+    for last in [
+        "retryCount: 1, syncResult: {revision: cccccccc}",
+        "syncResult: {revision: cccccccc, resources: [{status: Synced}, {status: SyncFailed}]}",
+    ] {
+        let failed = format!("operationState: {{phase: Failed, {last}}}");
+        assert_eq!(
+            deeds(pinned("onSuperseded: terminate").status(CHILD, &failed)),
+            ["sync child"]
+        );
+        gate("").status(CHILD, &failed).passes();
+    }
+    let only_hooks = "operationState: {phase: Failed, syncResult: {revision: cccccccc, resources: [{hookType: PostSync, syncPhase: PostSync, hookPhase: Failed}]}}";
+    gate("").status(CHILD, only_hooks).waits("needs a new sync");
+}
+
+#[test]
+fn a_retry_that_took_the_head_is_not_superseded_by_the_commit_before_it() {
+    let mut scenario = gate("onSuperseded: terminate");
+    scenario.status(ROOT, NEWER).status(
+        ROOT,
+        "operationState: {retryCount: 1, operation: {retry: {refresh: true}}}",
+    );
+    scenario
+        .status(CHILD, "sync: {revision: bbbbbbbb}")
+        .waits("not yet at aaaaaaaa");
+    assert!(deeds(&scenario).is_empty());
+}
+
+#[test]
 fn a_gate_fails_when_its_app_is_deleted() {
     gate("")
         .put(
@@ -282,7 +311,7 @@ fn a_gate_fails_when_its_app_is_deleted() {
 fn start_sync_starts_a_manual_or_failed_child_once_and_within_its_windows() {
     let manual = |options| {
         let mut scenario = gate(options);
-        scenario.put(CHILD, "{spec: {syncPolicy: {automated: null, syncOptions: [A=b]}}, status: {sync: {status: OutOfSync}}}");
+        scenario.put(CHILD, "{spec: {syncPolicy: {automated: null, syncOptions: [A=b], retry: {limit: 3, refresh: true}}}, status: {sync: {status: OutOfSync}}}");
         scenario
     };
     let start = "startSync: true";
@@ -294,6 +323,8 @@ fn start_sync_starts_a_manual_or_failed_child_once_and_within_its_windows() {
         operation["sync"],
         serde_json::json!({"prune": false, "syncOptions": ["A=b"], "revision": "aaaaaaaa"})
     );
+
+    assert_eq!(operation["retry"], serde_json::json!({"limit": 3}));
 
     let failed = "operationState: {phase: Failed, syncResult: {revision: aaaaaaaa}}";
     assert_eq!(deeds(gate(start).status(CHILD, failed)), ["sync child"]);
