@@ -152,6 +152,7 @@ impl Evaluator {
         }
         let (kind, change) = match change {
             Change::Served(kinds) => return self.watches[watch].serve(&kinds),
+            Change::Described(kind, schema) => return self.watches[watch].describe(kind, schema),
             Change::Undiscovered(error) => {
                 return self.watches[watch].discovery = WatchState::Lost(error);
             }
@@ -208,6 +209,10 @@ impl Evaluator {
             Checks::judge_without_scripts(&object)
         } else {
             self.checks.judge_for_gate(&object, now)
+        };
+        let health = match self.watches[watch].schemas.get(&kind) {
+            Some(schema) => schema.review(health, &object),
+            None => health,
         };
         let mut cached = CachedObject::new(&object, health);
         let id = (watch, kind, cached.key.to_string());

@@ -47,6 +47,7 @@ impl Own {
     fn apply(&mut self, change: Change) {
         match change {
             Change::Served(kinds) => self.is_loaded |= kinds.is_empty(),
+            Change::Described(..) => {}
             Change::Undiscovered(error) | Change::Of(_, KindChange::Lost(error)) => {
                 if !self.is_loaded && error.severity == Severity::Denied {
                     tracing::warn!(

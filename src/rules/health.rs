@@ -2,10 +2,12 @@
 
 pub mod cel;
 mod conditions;
+mod doubt;
 mod freshness;
 mod generic;
 mod lua;
 mod pod;
+mod reports;
 mod rules;
 mod workloads;
 
@@ -17,6 +19,7 @@ use serde_json::Value;
 
 pub use conditions::{Condition, condition, conditions};
 pub use freshness::{Freshness, freshness, last_spec_write, may_predate_spec};
+pub use generic::counts::StatusSchema;
 pub use pod::problem as pod_problem;
 
 use crate::spec::Scripts;
@@ -151,6 +154,9 @@ impl Checks {
             }
             (_, Basis::Rule) if health.status == Status::Healthy => {
                 workloads::doubt(object).unwrap_or(health)
+            }
+            (_, Basis::BundledScript) if health.status == Status::Healthy => {
+                doubt::of_bundled_script(object).unwrap_or(health)
             }
             _ => health,
         }

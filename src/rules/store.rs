@@ -10,6 +10,7 @@ use serde_json::Value;
 pub use object::{Body, Bucket, CachedObject};
 pub use table::{Group, Table};
 
+use crate::rules::health::StatusSchema;
 use crate::rules::{Blocker, Severity, WatchSpec};
 use crate::spec::kinds::GroupKind;
 
@@ -18,6 +19,8 @@ use crate::spec::kinds::GroupKind;
 pub enum Change {
     /// The kinds that discovery found for it; none if it is not served.
     Served(Vec<String>),
+    /// The schema of one of those kinds, before its objects are listed.
+    Described(String, StatusSchema),
     /// Discovery failed.
     Undiscovered(ReadError),
     Of(String, KindChange),
@@ -67,6 +70,8 @@ pub struct Watch {
     pub discovery: WatchState,
     /// By kind.
     pub tables: BTreeMap<String, Table>,
+    /// By kind.
+    pub schemas: BTreeMap<String, StatusSchema>,
 }
 
 impl Watch {
@@ -75,6 +80,7 @@ impl Watch {
             watch_spec,
             discovery: WatchState::Loading,
             tables: BTreeMap::new(),
+            schemas: BTreeMap::new(),
         }
     }
 
@@ -83,6 +89,14 @@ impl Watch {
         self.tables.retain(|kind, _| kinds.contains(kind));
         for kind in kinds {
             self.tables.entry(kind.clone()).or_default();
+        }
+    }
+
+    /// What was judged by another schema is forgotten, so that the next list judges it again.
+    pub fn describe(&mut self, kind: String, schema: StatusSchema) {
+        let earlier = self.schemas.insert(kind.clone(), schema);
+        if earlier.is_some_and(|earlier| earlier != self.schemas[&kind]) {
+            self.tables.insert(kind, Table::default());
         }
     }
 

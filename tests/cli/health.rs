@@ -85,6 +85,39 @@ fn every_case_of_argo_cds_own_test_data_gets_its_verdict() {
 }
 
 #[test]
+fn without_scripts_few_unhealthy_objects_pass_and_most_healthy_ones_do() {
+    let Some(path) = shared("cases/health.jsonl") else {
+        return;
+    };
+    let cases: Vec<Value> = std::fs::read_to_string(path)
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+        .filter(|case| case["source"] == "lua")
+        .collect();
+    let dir = tempfile::tempdir().unwrap();
+    write_files(dir.path(), &[("argocd-cm/other", ""), ("health/other", "")]);
+    let objects: Vec<_> = cases.iter().map(|case| &case["object"]).collect();
+    let verdicts = judge(dir.path(), &objects);
+    assert_eq!(verdicts.len(), cases.len());
+    let score = |is_healthy: bool| {
+        let passes: Vec<_> = cases
+            .iter()
+            .zip(&verdicts)
+            .filter(|(case, _)| (case["status"] == "Healthy") == is_healthy)
+            .map(|(_, verdict)| verdict["status"] == "Healthy")
+            .collect();
+        (passes.iter().filter(|pass| **pass).count(), passes.len())
+    };
+    let ((early, unhealthy), (right, healthy)) = (score(false), score(true));
+    announce(&format!(
+        "Without scripts, {early} of {unhealthy} unhealthy objects pass, and {right} of {healthy} healthy ones"
+    ));
+    assert!(early * 100 <= unhealthy * 4);
+    assert!(right * 100 >= healthy * 75);
+}
+
+#[test]
 fn our_own_objects_get_what_argocd_admin_says() {
     let Some(dir) = installed() else { return };
     let read = |name: &str| {

@@ -13,4 +13,5 @@ mod sets;
 mod superseded;
 mod support;
 mod tenants;
+mod verdicts;
 mod waves;

@@ -191,7 +191,7 @@ fn serving_lets_the_next_wave_pass_a_webhook() {
     );
     t.apply(
         "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS}, webhooks: [
-          {name: check.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: $NS, name: hook}}}]}",
+          {name: check.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {caBundle: Y2E=, service: {namespace: $NS, name: hook}}}]}",
     );
     let wait = "wait-for: [{kind: Service, name: hook, until: serving}, {kind: ValidatingWebhookConfiguration, name: $NS, until: serving}]";
     let app = t.app_of(&[&config_map("first", 0, wait), &after()]);

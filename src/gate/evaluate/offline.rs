@@ -11,13 +11,14 @@ use crate::rules::{OwnSync, Severity};
 use crate::spec::kinds::{APPLICATION, GroupKind};
 use crate::spec::{Expectation, Spec};
 
-/// Argo CD's verdict. It has none for an Application, which gets a gate's.
+/// Argo CD's verdict. Where it has none, as for an Application, a gate's.
 pub fn offline(checks: &mut Checks, object: &Value, now: Timestamp) -> Health {
     let health = checks.judge(object, now);
-    if GroupKind::of(object) != APPLICATION
-        || !matches!(health.basis, Basis::Generic | Basis::Silent)
-    {
+    if !matches!(health.basis, Basis::Generic | Basis::Silent) {
         return health;
+    }
+    if GroupKind::of(object) != APPLICATION {
+        return checks.judge_for_gate(object, now);
     }
     let mut cached = CachedObject::new(object, health);
     cached.body = Body::of(object.clone());

@@ -2,6 +2,7 @@
 
 mod connect;
 mod discovery;
+mod schema;
 mod watch;
 
 use std::cell::Cell;
@@ -14,6 +15,7 @@ use tokio::time::Instant;
 pub use connect::{Connection, connect};
 
 use self::discovery::{Discovery, Resource};
+use self::schema::Schemas;
 use crate::gate::Mode;
 use crate::gate::watch::http::Failure;
 use crate::gate::watch::{Backoff, Feed, Reader};
@@ -25,6 +27,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 pub struct Cluster {
     client: Client,
     discovery: Discovery,
+    schemas: Schemas,
     /// Until a server has answered, a person at a terminal has more likely a wrong address than an outage.
     doubts_address: Cell<bool>,
 }
@@ -34,6 +37,7 @@ impl Cluster {
         Self {
             client,
             discovery: Discovery::default(),
+            schemas: Schemas::default(),
             doubts_address: Cell::new(mode == Mode::Command),
         }
     }
@@ -125,6 +129,7 @@ impl Reader for Cluster {
                     .collect(),
             ))
             .await;
+            let is_described = self.schemas.report(&self.client, &resources, &feed).await;
             let watches: Vec<_> = resources
                 .iter()
                 .map(|resource| {
@@ -142,6 +147,7 @@ impl Reader for Cluster {
                     backoff.pause(None).await;
                     not_before = Discovery::recently();
                 }
+                () = self.schemas.until_readable(&self.client, &resources), if !is_described => {}
                 () = self.until_kinds_change(watch_spec, &resources, &feed) => not_before = Discovery::recently(),
                 () = feed.until(|requests| requests.confirmation > confirmation), if !watch_spec.is_optional => {
                     // A group may have gained the kind of a child.

@@ -1,5 +1,6 @@
 //! The entries of `status.conditions`.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use serde_json::Value;
@@ -12,6 +13,8 @@ pub struct Condition<'a> {
     pub status: &'a str,
     pub reason: &'a str,
     pub message: &'a str,
+    /// Cluster API and Knative say how much a condition that is not True matters.
+    pub severity: &'a str,
     pub observed_generation: Option<i64>,
 }
 
@@ -26,6 +29,7 @@ impl<'a> Condition<'a> {
             },
             reason: json::text(entry, &["reason"]),
             message: json::text(entry, &["message"]),
+            severity: json::text(entry, &["severity"]),
             observed_generation: json::number(entry, &["observedGeneration"]),
         }
     }
@@ -70,4 +74,24 @@ pub fn condition<'a>(object: &'a Value, kind: &str) -> Option<Condition<'a>> {
     conditions(object)
         .filter(|condition| condition.kind.eq_ignore_ascii_case(kind))
         .last()
+}
+
+/// The last condition of each type in a status, or in a report within one.
+pub fn present(status: &Value) -> Vec<Condition<'_>> {
+    let mut seen = HashSet::new();
+    let mut latest: Vec<_> = json::items(status, &["conditions"])
+        .iter()
+        .rev()
+        .map(Condition::read)
+        .filter(|condition| seen.insert(condition.kind.to_lowercase()))
+        .collect();
+    // Some controllers log each past state as a True condition, and only the last holds.
+    let is_log = latest.first().is_some_and(|last| {
+        last.kind.starts_with(char::is_lowercase) && status["state"] == last.kind
+    });
+    if is_log {
+        latest.truncate(1);
+    }
+    latest.reverse();
+    latest
 }

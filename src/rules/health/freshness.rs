@@ -5,17 +5,17 @@ use std::fmt;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::conditions::{condition, conditions};
+use super::conditions::{conditions, present};
+use super::generic::polarity;
+use super::reports;
 use crate::util::json;
 
-/// Conditions that carry the verdict. Others, such as a deprecation notice, may rightly lag for ever.
-const DECISIVE: [&str; 6] = [
-    "Ready",
-    "Available",
-    "Healthy",
-    "Synced",
-    "Reconciled",
-    "Succeeded",
+/// Where a status says which generation it describes.
+const GENERATION_FIELDS: [&str; 4] = [
+    "observedGeneration",
+    "reconciledGeneration",
+    "lastReconciledGeneration",
+    "lastEvaluatedGeneration",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,18 +60,28 @@ pub fn freshness(object: &Value) -> Freshness {
     }
 }
 
+fn stated_generation(status: &Value) -> Option<i64> {
+    GENERATION_FIELDS
+        .iter()
+        .find_map(|field| json::number(status, &[field]))
+}
+
+/// The oldest generation that any part of the verdict describes.
 fn observed_generation(object: &Value) -> Option<i64> {
-    let in_status = json::number(object, &["status", "observedGeneration"]);
-    let in_conditions = || {
-        let decisive = DECISIVE
-            .iter()
-            .filter_map(|kind| condition(object, kind)?.observed_generation)
-            .min();
-        decisive.or_else(|| {
-            conditions(object)
-                .filter_map(|condition| condition.observed_generation)
-                .max()
-        })
+    let status = &object["status"];
+    let mut stated = Vec::new();
+    let reports = reports::of(object);
+    for part in std::iter::once(status).chain(reports.iter().map(|report| report.body)) {
+        stated.extend(stated_generation(part));
+        let deciding = present(part)
+            .into_iter()
+            .filter(|condition| polarity::decides(condition, object));
+        stated.extend(deciding.filter_map(|condition| condition.observed_generation));
+    }
+    let in_other_conditions = || {
+        conditions(object)
+            .filter_map(|condition| condition.observed_generation)
+            .max()
     };
     // External Secrets writes `<generation>-<hash>`.
     let in_synced_version = || {
@@ -81,11 +91,12 @@ fn observed_generation(object: &Value) -> Option<i64> {
             .parse()
             .ok()
     };
-    // Some controllers leave a zero in `status` and state the generation on each condition.
-    in_status
-        .filter(|observed| *observed > 0)
-        .or_else(in_conditions)
-        .or(in_status)
+    // Some controllers leave a zero in one place and state the generation in another.
+    let (set, unset): (Vec<_>, Vec<_>) = stated.into_iter().partition(|observed| *observed > 0);
+    set.into_iter()
+        .min()
+        .or_else(in_other_conditions)
+        .or(unset.first().copied())
         .or_else(in_synced_version)
 }
 

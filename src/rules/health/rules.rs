@@ -87,19 +87,31 @@ fn autoscaler(object: &Value) -> Health {
         .filter(|_| object["apiVersion"] == "autoscaling/v1")
         .and_then(|text| serde_json::from_str::<Value>(text).ok())
         .map(|conditions| serde_json::json!({"status": {"conditions": conditions}}));
-    let verdict = conditions(annotated.as_ref().unwrap_or(object)).find_map(|condition| {
-        match (condition.kind, condition.reason) {
+    let source = annotated.as_ref().unwrap_or(object);
+    // As since Argo CD 3.5, a failure counts wherever it stands in the list.
+    let failure = conditions(source).find(|condition| {
+        matches!(
+            (condition.kind, condition.reason),
             ("AbleToScale", "FailedGetScale" | "FailedUpdateScale")
-            | ("ScalingActive", "FailedGetResourceMetric" | "InvalidSelector") => {
-                Some(Health::new(Degraded, condition.message))
-            }
-            ("AbleToScale" | "ScalingLimited", _) if condition.is_true() => {
-                Some(Health::new(Healthy, condition.message))
-            }
-            _ => None,
-        }
+                | (
+                    "ScalingActive",
+                    "FailedGetResourceMetric"
+                        | "FailedGetObjectMetric"
+                        | "FailedGetPodsMetric"
+                        | "FailedGetExternalMetric"
+                        | "FailedComputeMetricsReplicas"
+                        | "InvalidSelector"
+                )
+        )
     });
-    verdict.unwrap_or_else(|| Health::new(Progressing, "it is not able to scale yet"))
+    let able = conditions(source).find(|condition| {
+        matches!(condition.kind, "AbleToScale" | "ScalingLimited") && condition.is_true()
+    });
+    match (failure, able) {
+        (Some(failure), _) => Health::new(Degraded, failure.message),
+        (None, Some(able)) => Health::new(Healthy, able.message),
+        (None, None) => Health::new(Progressing, "it is not able to scale yet"),
+    }
 }
 
 fn api_service(object: &Value) -> Health {

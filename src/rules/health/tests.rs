@@ -265,3 +265,33 @@ fn a_pods_trouble_is_named() {
         None
     );
 }
+
+#[test]
+fn pods_that_wait_to_be_deleted_pass_argo_cd_but_not_a_gate() {
+    for (updated, expected) in [(0, Progressing), (2, Healthy)] {
+        for kind in ["StatefulSet", "DaemonSet"] {
+            let set = yaml(&format!(
+                "{{apiVersion: apps/v1, kind: {kind}, spec: {{replicas: 2, updateStrategy: {{type: OnDelete}}}},
+                  status: {{observedGeneration: 1, readyReplicas: 2, updatedReplicas: {updated},
+                    desiredNumberScheduled: 2, numberAvailable: 2, updatedNumberScheduled: {updated}}}}}"
+            ));
+            let mut checks = Checks::default();
+            assert_eq!(checks.judge(&set, at(0)).status, Healthy);
+            assert_eq!(checks.judge_for_gate(&set, at(0)).status, expected);
+        }
+    }
+}
+
+#[test]
+fn an_autoscaler_without_its_metric_is_degraded_though_able_to_scale() {
+    for (reason, expected) in [
+        ("FailedGetExternalMetric", Degraded),
+        ("ValidMetricFound", Healthy),
+    ] {
+        let autoscaler = yaml(&format!(
+            "{{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, status: {{conditions: [
+              {{type: AbleToScale, status: 'True'}}, {{type: ScalingActive, reason: {reason}}}]}}}}"
+        ));
+        assert_eq!(Checks::default().judge(&autoscaler, at(0)).status, expected);
+    }
+}

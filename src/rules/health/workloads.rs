@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Health;
 use super::Status::{Degraded, Healthy, Progressing, Suspended};
 use super::conditions::condition;
-use crate::spec::kinds::{DAEMON_SET, GroupKind, JOB};
+use crate::spec::kinds::{DAEMON_SET, GroupKind, JOB, STATEFUL_SET};
 use crate::util::json;
 
 fn count(object: &Value, field: &str) -> i64 {
@@ -169,15 +169,23 @@ pub fn job(object: &Value) -> Health {
 
 /// Where Argo CD says Healthy too soon.
 pub fn doubt(object: &Value) -> Option<Health> {
+    let left_behind = |updated, all| {
+        let what = "pods are updated; under OnDelete the rest wait to be deleted";
+        short(count(object, updated), all, what)
+            .filter(|_| object["spec"]["updateStrategy"]["type"] == "OnDelete")
+    };
+    let scheduled = count(object, "desiredNumberScheduled");
     match GroupKind::of(object) {
+        STATEFUL_SET => left_behind("updatedReplicas", wanted(object)),
         JOB if !condition(object, "Complete").is_some_and(|complete| complete.is_true()) => Some(
             Health::new(Progressing, "it was resumed and has not finished"),
         ),
         DAEMON_SET => short(
             count(object, "numberAvailable"),
-            count(object, "desiredNumberScheduled"),
+            scheduled,
             "pods are available",
-        ),
+        )
+        .or_else(|| left_behind("updatedNumberScheduled", scheduled)),
         _ => None,
     }
 }

@@ -1,5 +1,7 @@
 //! What a parent owns, directly or through objects that have no health check of their own.
 
+use jiff::Timestamp;
+
 use super::{RuleContext, replaces_script};
 use crate::rules::health::{self, Basis, Status};
 use crate::rules::store::{Bucket, CachedObject, Group};
@@ -41,6 +43,7 @@ pub fn children(parent: &CachedObject, context: &RuleContext<'_>) -> ChildVerdic
         context,
         parent,
         is_vouched,
+        changed: health::last_spec_write(parent.body()),
         found: ChildVerdict {
             verdict: Verdict::pass(),
             count: 0,
@@ -55,6 +58,8 @@ struct Walk<'a, 's> {
     context: &'a RuleContext<'s>,
     parent: &'a CachedObject,
     is_vouched: bool,
+    /// When the parent's spec was last written.
+    changed: Option<Timestamp>,
     found: ChildVerdict,
     path: Vec<&'a str>,
 }
@@ -70,8 +75,17 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
+    fn predates_change(&self, child: &CachedObject) -> bool {
+        child
+            .created
+            .zip(self.changed)
+            .is_some_and(|(created, changed)| created < changed)
+    }
+
+    /// A ready parent answers for a spent child if it has a check, or has been edited since it made that child.
     fn is_current(&self, child: &CachedObject) -> bool {
-        let is_covered = self.is_vouched && self.parent.health.basis.is_check();
+        let is_covered =
+            self.is_vouched && (self.parent.health.basis.is_check() || self.predates_change(child));
         !(is_covered && child.is_spent && child.health.status != Status::Healthy)
             && self.context.counts(child)
     }
@@ -112,11 +126,7 @@ impl<'a> Walk<'a, '_> {
     /// A child that failed before the parent's last change may yet be replaced.
     fn own_verdict(&self, child: &CachedObject) -> Verdict {
         let mut verdict = self.context.health(child);
-        if child
-            .created
-            .zip(health::last_spec_write(self.parent.body()))
-            .is_some_and(|(created, changed)| created < changed)
-        {
+        if self.predates_change(child) {
             verdict
                 .blockers
                 .iter_mut()

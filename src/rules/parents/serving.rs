@@ -37,6 +37,12 @@ pub fn ready_count(slice: &Value) -> Value {
         .into()
 }
 
+/// No public authority signs for a Service, though one may for a URL. `Cg==`, a newline, is the usual stand-in until a CA is injected.
+fn lacks_ca(webhook: &Value) -> bool {
+    let client = &webhook["clientConfig"];
+    client["service"].is_object() && matches!(text(client, &["caBundle"]), "" | "Cg==")
+}
+
 pub fn judge(target: &CachedObject, context: &RuleContext<'_>) -> Verdict {
     let is_ready = |namespace: &str, name: &str| {
         let mut slices = context
@@ -67,10 +73,19 @@ pub fn judge(target: &CachedObject, context: &RuleContext<'_>) -> Verdict {
     let unready = services
         .map(|service| (text(service, &["namespace"]), text(service, &["name"])))
         .filter(|(namespace, name)| !is_ready(namespace, name));
-    Verdict::pass().and_all(unready.map(|(namespace, name)| {
-        context.waiting(
-            target,
-            format!("calls Service {namespace}/{name}, which has no ready endpoints"),
-        )
-    }))
+    let untrusted = webhooks
+        .iter()
+        .filter(|webhook| lacks_ca(webhook))
+        .map(|webhook| {
+            let name = text(webhook, &["name"]);
+            context.waiting(target, format!("has no caBundle for webhook {name} yet"))
+        });
+    Verdict::pass()
+        .and_all(untrusted)
+        .and_all(unready.map(|(namespace, name)| {
+            context.waiting(
+                target,
+                format!("calls Service {namespace}/{name}, which has no ready endpoints"),
+            )
+        }))
 }

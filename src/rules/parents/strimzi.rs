@@ -4,12 +4,13 @@
 
 use super::operator::{Filters, Operator};
 use super::{RuleContext, descendants};
-use crate::rules::health::condition;
+use crate::rules::health::{Basis, Freshness, condition, freshness};
 use crate::rules::store::CachedObject;
 use crate::rules::{Verdict, WatchSpec};
 use crate::spec::kinds::Scope::Namespaced;
 use crate::spec::kinds::{DEPLOYMENT, GroupKind, POD, STATEFUL_SET};
 use crate::spec::{Expectation, Spec};
+use crate::util::json;
 
 const GROUP: &str = "kafka.strimzi.io";
 pub const KAFKA: GroupKind<'_> = GroupKind::new(GROUP, "Kafka");
@@ -44,7 +45,18 @@ pub const OPERATOR: Operator = Operator {
         GroupKind::new(GROUP, "KafkaMirrorMaker2"),
     ],
     watches,
-    reads: &[],
+    reads: &[
+        (
+            NODE_POOL,
+            &[
+                &["metadata", "generation"],
+                &["spec", "replicas"],
+                &["status", "observedGeneration"],
+                &["status", "replicas"],
+            ],
+        ),
+        (POD_SET, &[&["status", "pods"]]),
+    ],
     rule: judge,
     filters: Filters::All,
     replaces_script: false,
@@ -53,14 +65,16 @@ pub const OPERATOR: Operator = Operator {
 fn watches(expectation: &Expectation, _: &Spec) -> Vec<WatchSpec> {
     let namespace = expectation.within.as_deref();
     let workloads = [DEPLOYMENT, STATEFUL_SET, POD].map(|kind| WatchSpec::of(kind, namespace));
-    // Old releases have no pod sets. Where they are served, the gate waits to see them.
-    let pod_sets = WatchSpec {
+    // Old releases have no pod sets or pools. Where they are served, the gate waits to see them.
+    let if_served = |kind| WatchSpec {
         may_be_unserved: true,
-        ..WatchSpec::of(POD_SET, namespace)
+        ..WatchSpec::of(kind, namespace)
     };
+    let pools = (expectation.target.kind.group_kind() == KAFKA).then(|| if_served(NODE_POOL));
     workloads
         .into_iter()
-        .chain([pod_sets])
+        .chain([if_served(POD_SET)])
+        .chain(pools)
         .chain(descendants::pod_reasons(namespace))
         .chain(descendants::asked_for(expectation))
         .collect()
@@ -100,13 +114,70 @@ fn judge(parent: &CachedObject, context: &RuleContext<'_>) -> Verdict {
             readiness(parent, context)
         }
     });
-    own.and_all(pod_sets.into_iter().map(|set| context.health(set)))
+    let pools: Vec<_> = if is_pool {
+        vec![parent]
+    } else {
+        let all = context.view.all(NODE_POOL, parent.namespace());
+        all.filter(|pool| is_labelled(pool) && context.counts(pool))
+            .collect()
+    };
+    // The pod set of an empty pool has nothing to report.
+    let is_idle = |set: &CachedObject| {
+        set.health.basis == Basis::Silent
+            && pools
+                .iter()
+                .any(|pool| wanted(pool) == Some(0) && is_in_pool(set, pool))
+    };
+    let busy_sets = pod_sets.into_iter().filter(|set| !is_idle(set));
+    let needs_a_set = is_pool && wanted(parent) != Some(0);
+    own.and_all(pools.iter().map(|pool| pool_size(pool, context)))
+        .and_all(busy_sets.map(|set| context.health(set)))
         .and(owned.verdict)
         .and(context.enough_children(
             parent,
             count,
-            context.min_children().unwrap_or(is_pool.into()),
+            context.min_children().unwrap_or(needs_a_set.into()),
         ))
+}
+
+fn wanted(pool: &CachedObject) -> Option<i64> {
+    json::number(pool.body(), &["spec", "replicas"])
+}
+
+fn is_in_pool(set: &CachedObject, pool: &CachedObject) -> bool {
+    set.owners.contains(&pool.uid) || set.label("strimzi.io/pool-name") == Some(pool.name())
+}
+
+/// An edit to a pool leaves its Kafka's generation as it was, and its Kafka Ready.
+fn pool_size(pool: &CachedObject, context: &RuleContext<'_>) -> Verdict {
+    if pool.health.basis == Basis::Deleting {
+        return context.waiting(pool, "is being deleted");
+    }
+    match freshness(pool.body()) {
+        Freshness::Fresh => {}
+        stale @ Freshness::Stale { .. } => {
+            return context.waiting(pool, format!("is stale: {stale}"));
+        }
+        Freshness::Unstated => return context.waiting(pool, "has not been reconciled yet"),
+    }
+    let Some(wanted) = wanted(pool) else {
+        return Verdict::pass();
+    };
+    let mut sets = context.view.all(POD_SET, pool.namespace());
+    let pods = match sets.find(|set| is_in_pool(set, pool)) {
+        Some(set) if !context.counts(set) => None,
+        Some(set) => json::number(set.body(), &["status", "pods"]),
+        None => Some(0),
+    };
+    let nodes = json::number(pool.body(), &["status", "replicas"]);
+    match [nodes, pods]
+        .into_iter()
+        .flatten()
+        .find(|have| *have != wanted)
+    {
+        Some(have) => context.waiting(pool, format!("has {have} nodes, and wants {wanted}")),
+        None => Verdict::pass(),
+    }
 }
 
 fn readiness(parent: &CachedObject, context: &RuleContext<'_>) -> Verdict {

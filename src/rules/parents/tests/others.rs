@@ -110,3 +110,36 @@ fn a_crossplane_claim_follows_its_reference() {
         .conditions(claim, "Ready=True")
         .waits("no Synced condition");
 }
+
+#[test]
+fn a_kafka_waits_for_an_edited_pool_and_not_for_an_empty_one() {
+    let (kafka, pool, set) = (
+        "Kafka.kafka.strimzi.io/main",
+        "KafkaNodePool.kafka.strimzi.io/brokers",
+        "StrimziPodSet.core.strimzi.io/main-brokers",
+    );
+    for parent in [kafka, pool] {
+        let mut scenario = children_of(parent);
+        let label = "metadata: {labels: {strimzi.io/cluster: main}}";
+        scenario
+            .conditions(kafka, "Ready=True")
+            .put(pool, label)
+            .put(set, label)
+            .own(pool, set);
+        scenario
+            .status(set, "pods: 3, readyPods: 3")
+            .waits("not been reconciled");
+        scenario.put(pool, "{metadata: {generation: 2}, spec: {replicas: 5}}");
+        scenario
+            .status(pool, "observedGeneration: 1, replicas: 3")
+            .waits("brokers is stale");
+        scenario
+            .status(pool, "observedGeneration: 2, replicas: 5")
+            .waits("has 3 nodes, and wants 5");
+        scenario.status(set, "pods: 5, readyPods: 5").passes();
+        scenario
+            .put(pool, "{spec: {replicas: 0}, status: {replicas: 0}}")
+            .waits("wants 0");
+        scenario.status(set, "pods: 0, readyPods: 0").passes();
+    }
+}

@@ -180,3 +180,20 @@ fn a_crashing_pod_gives_its_reason() {
     );
     scenario.waits("CrashLoopBackOff");
 }
+
+#[test]
+fn a_job_from_before_the_last_edit_does_not_hold_a_ready_parent() {
+    let mut scenario = parent("");
+    let edit = format!(
+        "metadata: {{managedFields: [{{time: '{}', fieldsV1: {{'f:spec': {{}}}}}}]}}",
+        at(-60)
+    );
+    scenario
+        .put(WIDGET, &edit)
+        .own(WIDGET, "Job/old")
+        .conditions("Job/old", FAILED_JOB);
+    scenario.blocks(Failing, "Job/old");
+    scenario.conditions(WIDGET, "Ready=True").passes();
+    let later = format!("metadata: {{creationTimestamp: '{}'}}", at(-30));
+    scenario.put("Job/old", &later).blocks(Failed, "Job/old");
+}
