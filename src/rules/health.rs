@@ -75,6 +75,8 @@ pub struct Health {
     pub is_final: bool,
     /// The script read the clock, so its answer can change while the object does not.
     pub is_timed: bool,
+    /// Its controller has only taken it on, so children may be yet to come.
+    pub is_tentative: bool,
 }
 
 impl Health {
@@ -85,7 +87,15 @@ impl Health {
             basis: Basis::Rule,
             is_final: false,
             is_timed: false,
+            is_tentative: false,
         }
+    }
+
+    /// Whether the object calls itself ready, which says something of its children too.
+    pub fn vouches(&self) -> bool {
+        self.status == Status::Healthy
+            && !self.is_tentative
+            && !matches!(self.basis, Basis::Silent | Basis::Inert)
     }
 
     fn resting_on(self, basis: Basis) -> Self {
@@ -152,9 +162,9 @@ impl Checks {
             (stale @ Freshness::Stale { .. }, basis) => {
                 Health::new(Status::Progressing, stale.to_string()).resting_on(basis)
             }
-            (_, Basis::Rule) if health.status == Status::Healthy => {
-                workloads::doubt(object).unwrap_or(health)
-            }
+            (_, Basis::Rule) if health.status == Status::Healthy => workloads::doubt(object)
+                .or_else(|| rules::autoscaler_failure(object))
+                .unwrap_or(health),
             (_, Basis::BundledScript) if health.status == Status::Healthy => {
                 doubt::of_bundled_script(object).unwrap_or(health)
             }

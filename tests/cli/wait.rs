@@ -37,7 +37,8 @@ fn it_follows_changes_without_a_further_request_and_opens() {
         (&report["state"], &report["expectations"][0]["matches"]),
         (&json!("open"), &json!(["Widget/main"]))
     );
-    assert_eq!((before, fake.state().requests.len()), (4, 4));
+    // Two each for discovery and for the schema, a list and a watch.
+    assert_eq!((before, fake.state().requests.len()), (6, 6));
 }
 
 #[test]

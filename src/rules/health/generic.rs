@@ -26,6 +26,8 @@ enum Weight {
     Unclear,
     /// A detail that looks good, which must do where nothing speaks for the whole object.
     Hint,
+    /// Its controller has taken it on, which is all that some kinds ever report.
+    Receipt,
 }
 
 struct Signal {
@@ -80,10 +82,17 @@ pub fn judge(object: &Value) -> Health {
             format!("{NO_SIGN}: {text}"),
             Basis::Silent,
         ),
-        (Weight::For | Weight::Hint, Some(pause)) => (Status::Suspended, pause, Basis::Generic),
-        (Weight::For | Weight::Hint, None) => (Status::Healthy, text, Basis::Generic),
+        (Weight::For | Weight::Hint | Weight::Receipt, Some(pause)) => {
+            (Status::Suspended, pause, Basis::Generic)
+        }
+        (Weight::For | Weight::Hint | Weight::Receipt, None) => {
+            (Status::Healthy, text, Basis::Generic)
+        }
     };
-    Health::new(status, message).resting_on(basis)
+    Health {
+        is_tentative: weight == Weight::Receipt,
+        ..Health::new(status, message).resting_on(basis)
+    }
 }
 
 fn strongest(signals: Vec<Signal>) -> Option<Signal> {
@@ -112,8 +121,8 @@ fn report_signal(report: &Report<'_>, object: &Value) -> Option<Signal> {
     let weight = match (signal.weight, report.is_verdict) {
         (Weight::Failure, _) => Weight::Failure,
         (Weight::Against, _) | (Weight::Unclear, true) => Weight::Against,
-        (Weight::For | Weight::Hint, true) => Weight::Hint,
-        (Weight::For | Weight::Hint | Weight::Unclear, false) => return None,
+        (Weight::For | Weight::Hint | Weight::Receipt, true) => Weight::Hint,
+        (Weight::For | Weight::Hint | Weight::Receipt | Weight::Unclear, false) => return None,
     };
     Some(Signal { weight, ..signal }.under(&report.place))
 }

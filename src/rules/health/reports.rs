@@ -1,4 +1,4 @@
-//! Statuses within a status, written by each gateway or pod that has taken the object up.
+//! Statuses within a status, written by each gateway, router or pod that has taken the object up.
 //!
 //! <https://gateway-api.sigs.k8s.io/geps/gep-1364/>
 //! <https://github.com/open-policy-agent/gatekeeper/tree/master/apis/status/v1beta1>
@@ -18,10 +18,11 @@ pub struct Report<'a> {
 }
 
 /// The list, what an entry is called, the path to its name, and whether it is a verdict.
-const LISTS: [(&str, &str, &[&str], bool); 4] = [
+const LISTS: [(&str, &str, &[&str], bool); 5] = [
     ("parents", "parent", &["parentRef", "name"], true),
     ("ancestors", "ancestor", &["ancestorRef", "name"], true),
     ("byPod", "pod", &["id"], true),
+    ("ingress", "router", &["routerName"], true),
     ("listeners", "listener", &["name"], false),
 ];
 
@@ -58,7 +59,9 @@ pub fn of(object: &Value) -> Vec<Report<'_>> {
     let mut reports = Vec::new();
     for (list, noun, name, is_verdict) in LISTS {
         for body in items(object, &["status", list]) {
-            if body.is_object() && !is_left_over(body) {
+            // Other kinds have lists of the same names.
+            let is_report = json::at(body, name).is_string() || body["conditions"].is_array();
+            if is_report && !is_left_over(body) {
                 reports.push(Report {
                     place: format!("{noun} {}", text(body, name)).trim_end().into(),
                     body,

@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::Status::{Degraded, Healthy, Progressing, Unknown};
-use super::conditions::{condition, conditions};
+use super::conditions::{Condition, condition, conditions};
 use super::{Health, pod, workloads};
 use crate::spec::kinds::ARGO;
 use crate::spec::kinds::{
@@ -13,6 +13,8 @@ use crate::spec::kinds::{
     REPLICA_SET, SERVICE, STATEFUL_SET,
 };
 use crate::util::json::{self, text};
+
+const AUTOSCALER: GroupKind<'_> = GroupKind::new("autoscaling", "HorizontalPodAutoscaler");
 
 pub fn judge(object: &Value) -> Option<Health> {
     Some(match GroupKind::of(object) {
@@ -29,10 +31,7 @@ pub fn judge(object: &Value) -> Option<Health> {
             kind: "Ingress",
         } => load_balancer(object),
         PERSISTENT_VOLUME_CLAIM => by_phase(object, "Bound", &["Pending"], &["Lost"]),
-        GroupKind {
-            group: "autoscaling",
-            kind: "HorizontalPodAutoscaler",
-        } => autoscaler(object),
+        AUTOSCALER => autoscaler(object),
         GroupKind {
             group: "apiregistration.k8s.io",
             kind: "APIService",
@@ -81,37 +80,57 @@ fn by_phase(object: &Value, healthy: &str, progressing: &[&str], failed: &[&str]
     }
 }
 
-fn autoscaler(object: &Value) -> Health {
+/// The first answer that `judge` gives to one of an autoscaler's conditions.
+fn by_scaling_condition(
+    object: &Value,
+    judge: impl Fn(Condition<'_>) -> Option<Health>,
+) -> Option<Health> {
     // autoscaling/v1 keeps its conditions in an annotation.
     let annotated = json::annotation(object, "autoscaling.alpha.kubernetes.io/conditions")
         .filter(|_| object["apiVersion"] == "autoscaling/v1")
         .and_then(|text| serde_json::from_str::<Value>(text).ok())
         .map(|conditions| serde_json::json!({"status": {"conditions": conditions}}));
-    let source = annotated.as_ref().unwrap_or(object);
-    // As since Argo CD 3.5, a failure counts wherever it stands in the list.
-    let failure = conditions(source).find(|condition| {
-        matches!(
-            (condition.kind, condition.reason),
+    conditions(annotated.as_ref().unwrap_or(object)).find_map(judge)
+}
+
+fn autoscaler(object: &Value) -> Health {
+    let verdict = by_scaling_condition(object, |condition| {
+        match (condition.kind, condition.reason) {
             ("AbleToScale", "FailedGetScale" | "FailedUpdateScale")
-                | (
-                    "ScalingActive",
-                    "FailedGetResourceMetric"
-                        | "FailedGetObjectMetric"
-                        | "FailedGetPodsMetric"
-                        | "FailedGetExternalMetric"
-                        | "FailedComputeMetricsReplicas"
-                        | "InvalidSelector"
-                )
-        )
+            | ("ScalingActive", "FailedGetResourceMetric" | "InvalidSelector") => {
+                Some(Health::new(Degraded, condition.message))
+            }
+            ("AbleToScale" | "ScalingLimited", _) if condition.is_true() => {
+                Some(Health::new(Healthy, condition.message))
+            }
+            _ => None,
+        }
     });
-    let able = conditions(source).find(|condition| {
-        matches!(condition.kind, "AbleToScale" | "ScalingLimited") && condition.is_true()
-    });
-    match (failure, able) {
-        (Some(failure), _) => Health::new(Degraded, failure.message),
-        (None, Some(able)) => Health::new(Healthy, able.message),
-        (None, None) => Health::new(Progressing, "it is not able to scale yet"),
+    verdict.unwrap_or_else(|| Health::new(Progressing, "it is not able to scale yet"))
+}
+
+/// Argo CD 3.5 knows more failures, and counts one wherever it stands in the list.
+///
+/// <https://github.com/argoproj/argo-cd/blob/v3.5.1/gitops-engine/pkg/health/health_hpa.go>
+pub fn autoscaler_failure(object: &Value) -> Option<Health> {
+    if GroupKind::of(object) != AUTOSCALER {
+        return None;
     }
+    by_scaling_condition(object, |condition| {
+        match (condition.kind, condition.reason) {
+            ("AbleToScale", "FailedGetScale" | "FailedUpdateScale")
+            | (
+                "ScalingActive",
+                "FailedGetResourceMetric"
+                | "FailedGetObjectMetric"
+                | "FailedGetPodsMetric"
+                | "FailedGetExternalMetric"
+                | "FailedComputeMetricsReplicas"
+                | "InvalidSelector",
+            ) => Some(Health::new(Degraded, condition.message)),
+            _ => None,
+        }
+    })
 }
 
 fn api_service(object: &Value) -> Health {

@@ -283,7 +283,7 @@ fn pods_that_wait_to_be_deleted_pass_argo_cd_but_not_a_gate() {
 }
 
 #[test]
-fn an_autoscaler_without_its_metric_is_degraded_though_able_to_scale() {
+fn an_autoscaler_without_its_metric_does_not_pass_a_gate() {
     for (reason, expected) in [
         ("FailedGetExternalMetric", Degraded),
         ("ValidMetricFound", Healthy),
@@ -292,6 +292,8 @@ fn an_autoscaler_without_its_metric_is_degraded_though_able_to_scale() {
             "{{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, status: {{conditions: [
               {{type: AbleToScale, status: 'True'}}, {{type: ScalingActive, reason: {reason}}}]}}}}"
         ));
-        assert_eq!(Checks::default().judge(&autoscaler, at(0)).status, expected);
+        let mut checks = Checks::default();
+        assert_eq!(checks.judge(&autoscaler, at(0)).status, Healthy);
+        assert_eq!(checks.judge_for_gate(&autoscaler, at(0)).status, expected);
     }
 }

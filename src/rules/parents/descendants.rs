@@ -37,12 +37,10 @@ pub struct ChildVerdict {
 
 /// Judges what `parent` owns.
 pub fn children(parent: &CachedObject, context: &RuleContext<'_>) -> ChildVerdict {
-    let is_vouched = parent.health.status == Status::Healthy
-        && !matches!(parent.health.basis, Basis::Silent | Basis::Inert);
     let mut walk = Walk {
         context,
         parent,
-        is_vouched,
+        is_vouched: parent.health.vouches(),
         changed: health::last_spec_write(parent.body()),
         found: ChildVerdict {
             verdict: Verdict::pass(),

@@ -5,7 +5,7 @@
 use super::descendants::{ChildVerdict, asked_for, children};
 use super::operator::{Filters, Operator};
 use super::{RuleContext, composite};
-use crate::rules::health::{self, Basis, Status};
+use crate::rules::health::{self, Basis};
 use crate::rules::store::CachedObject;
 use crate::rules::{Verdict, WatchSpec};
 use crate::spec::kinds;
@@ -55,7 +55,7 @@ fn judge(parent: &CachedObject, context: &RuleContext<'_>) -> Verdict {
         return unsettled;
     }
     let has_a_say = !matches!(parent.health.basis, Basis::Silent | Basis::Inert);
-    let is_vouched = has_a_say && parent.health.status == Status::Healthy;
+    let is_vouched = parent.health.vouches();
     let own = if has_a_say {
         context.health(parent)
     } else {

@@ -6,7 +6,7 @@
 
 use serde_json::Value;
 
-use super::words::Words;
+use super::words::{Words, is_among};
 use super::{Signal, Weight};
 use crate::rules::health::conditions::{Condition, present};
 use crate::util::json;
@@ -15,9 +15,11 @@ use crate::util::json;
 const PROVING: &str = "ready available healthy succeeded successful success established complete completed programmed";
 /// These are all that some kinds report, and only a step for others.
 const SETTLING: &str =
-    "synced synchronized reconciled accepted valid compliant applied updated uptodate";
+    "synced synchronized reconciled accepted valid compliant applied updated uptodate admitted";
+/// Those of them that say nothing of the work that follows.
+const RECEIPTS: &str = "Accepted Admitted Valid Synced";
 /// These must be True, but prove nothing.
-const STEPS: &str = "installed initialized deployed resolvedrefs admitted";
+const STEPS: &str = "installed initialized deployed resolvedrefs";
 /// Said of a part, these must be True even if the whole is called ready.
 const VITAL: &str = "ready available healthy synced reconciled uptodate";
 /// As in `UpgradeAvailable` and `LastBackupSucceeded`.
@@ -26,8 +28,8 @@ const ASIDES: &str = "update updates upgrade version last";
 const UNUSED: &str =
     "disabled removed skipped unmanaged notrequired notconfigured notenabled notapplicable";
 const UPDATING: &str =
-    "updating upgrading progressing reconciling restarting resizing rolling redeploying";
-const UPDATING_TYPES: &str = "scaling scalingup scalingdown rollingout rollingupdate";
+    "updating upgrading progressing reconciling restarting resizing rolling redeploying rollingout";
+const UPDATING_TYPES: &str = "scaling scalingup scalingdown rollingupdate";
 const CHANGES: &str = "update upgrade rollout reconcile reconciliation deployment restart";
 const UNREADY: &str = "pending waiting creating provisioning initializing installing deploying issuing deleting \
     terminating remediating migrating inprogress paused suspended stopped unavailable unready unreachable recoverable";
@@ -114,12 +116,23 @@ fn is_last_word(condition: &Condition<'_>, object: &Value) -> bool {
     !expects_more && (states_generation || condition.kind != "Synced")
 }
 
+/// How the Operator SDK's Helm and Ansible operators say that they are done.
+fn is_sdk_success(condition: &Condition<'_>) -> bool {
+    matches!(
+        (condition.kind, condition.reason),
+        ("Deployed", "InstallSuccessful" | "UpgradeSuccessful") | ("Running", "Successful")
+    )
+}
+
 fn weight(condition: &Condition<'_>, object: &Value, is_proven: bool) -> Option<Weight> {
     let meaning = meaning(condition, object);
     if condition.is_true() {
         return match meaning {
             Meaning::Proof => Some(Weight::For),
-            Meaning::Settled => is_last_word(condition, object).then_some(Weight::Hint),
+            Meaning::Settled if !is_last_word(condition, object) => None,
+            Meaning::Settled if is_among(condition.kind, RECEIPTS) => Some(Weight::Receipt),
+            Meaning::Settled => Some(Weight::Hint),
+            Meaning::Step | Meaning::Other if is_sdk_success(condition) => Some(Weight::Hint),
             Meaning::Update => tells_of_update(condition, object).then_some(Weight::Against),
             Meaning::Unready => Some(Weight::Against),
             Meaning::Failure => Some(Weight::Failure),

@@ -28,8 +28,9 @@ fn conditions_are_read_by_their_words() {
         ("ACK.ResourceSynced=True", Healthy),
         ("ACK.ResourceSynced=True ACK.Terminal=True", Degraded),
         ("ACK.ResourceSynced=True ACK.Recoverable=True", Progressing),
-        ("example.com/app-ready=True", Healthy),
         ("WidgetReady=True", Healthy),
+        ("Deployed=True/InstallSuccessful", Healthy),
+        ("Deployed=True", Progressing),
         ("InfrastructureReady=True", Progressing),
         ("Synced=True/ReconcileSuccess", Progressing),
         ("Available=True RollingOut=True", Progressing),
@@ -63,6 +64,22 @@ fn conditions_are_read_by_their_words() {
 #[test]
 fn fields_are_read_at_depth_and_quoted() {
     for (rest, expected, text) in [
+        (
+            "status: {conditions: [{type: example.com/app-ready, status: 'True'}]}",
+            Healthy,
+            "",
+        ),
+        (
+            "status: {ingress: [{routerName: a, conditions: [{type: Admitted, status: 'True'}]}]}",
+            Healthy,
+            "",
+        ),
+        (
+            "status: {ingress: [{routerName: a}]}",
+            Progressing,
+            "router a",
+        ),
+        ("status: {ready: true, ingress: [{ip: a}]}", Healthy, ""),
         (
             "status: {applied: false, message: no role}",
             Progressing,
@@ -117,7 +134,7 @@ fn fields_are_read_at_depth_and_quoted() {
             "",
         ),
         (
-            "status: {byPod: [{observedGeneration: 2}, {observedGeneration: 1}]}",
+            "status: {byPod: [{id: a, observedGeneration: 2}, {id: b, observedGeneration: 1}]}",
             Progressing,
             "generation 1",
         ),

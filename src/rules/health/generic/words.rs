@@ -42,6 +42,7 @@ impl Words {
             .join(" ")
             .replace("up to date", "uptodate")
             .replace("in progress", "inprogress")
+            .replace("rolling out", "rollingout")
             .replace("fail over", "failover");
         Self(joined.split_whitespace().map(Into::into).collect())
     }

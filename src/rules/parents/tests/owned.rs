@@ -35,6 +35,9 @@ fn no_children_pass_only_on_the_parents_own_word() {
     parent("minCount: 1")
         .conditions(WIDGET, "Ready=True")
         .waits("has no children yet");
+    parent("")
+        .conditions(WIDGET, "Accepted=True")
+        .waits("has no children yet");
     parent("minCount: 0").passes();
 }
 
