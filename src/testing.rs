@@ -4,10 +4,14 @@ use serde_json::Value;
 
 mod applications;
 mod scenario;
+#[path = "../tests/support/text.rs"]
+#[expect(dead_code, reason = "the other suites use the rest")]
+mod text;
 #[path = "../tests/support/values.rs"]
 mod values;
 pub use applications::add_good_app;
 pub use scenario::{Scenario, spec};
+pub use text::shared;
 pub use values::{any_value, seeded};
 
 pub fn fixture(path: &str) -> String {

@@ -78,7 +78,11 @@ impl<'a> Actor<'a> {
                     // It has changed since it was judged, and will be judged again.
                     Err(failure) if failure.is(StatusCode::CONFLICT) => {}
                     Err(failure) if failure.is_denial() && action.deed != Deed::Refresh => {
-                        let remedy = "let the gate's account patch it, or its token sync it";
+                        let remedy = if matches!(action.deed, Deed::Approve(_)) {
+                            "let the gate's account patch it"
+                        } else {
+                            "let the gate's account patch it, or its token sync it"
+                        };
                         refusals.insert(
                             (*subject).clone(),
                             format!("cannot be changed: {}; {remedy}", failure.message),
@@ -116,6 +120,18 @@ impl<'a> Actor<'a> {
                     reason: "SyncTerminated",
                     is_warning: true,
                     message: format!("terminated {subject}: {reason}"),
+                }
+            }
+            Deed::Approve(installs) => {
+                let (api, approval) = (
+                    "/apis/operators.coreos.com/v1alpha1",
+                    json!({"spec": {"approved": true}}),
+                );
+                self.patch(api, "installplans", action, approval).await?;
+                Note {
+                    reason: "InstallPlanApproved",
+                    is_warning: false,
+                    message: format!("approved {subject}, which installs {installs}"),
                 }
             }
             Deed::StartSync(operation) => {

@@ -1,4 +1,5 @@
 mod clock;
+mod olm;
 mod orders;
 mod placeholder;
 mod rollouts;

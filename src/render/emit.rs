@@ -42,7 +42,7 @@ pub fn gates(
     let mut entries = plan.gates.iter().flat_map(|gate| &gate.entries);
     let revokes = inputs.settings.service_account.is_none()
         && (inputs.app.pinned_by().is_some()
-            || entries.any(|entry| entry.expectation.policy.writes()));
+            || entries.any(|entry| entry.expectation.writes()));
     let (mut emitted, mut earlier, pins) = (Vec::new(), None::<Grants>, plan.pins());
     for gate in &plan.gates {
         let mut workloads = Workload::all(gate, inputs, surroundings, pins)?;

@@ -1,6 +1,7 @@
 //! Decides the gates of a source, and the few edits that its objects need for them.
 
 pub mod application;
+mod channels;
 mod deadlock;
 mod depends;
 mod edits;

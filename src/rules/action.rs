@@ -21,6 +21,8 @@ pub enum Deed {
     StartSync(Value),
     /// Have Argo CD look at an Application's branch again.
     Refresh,
+    /// Approve an InstallPlan, which installs these ClusterServiceVersions.
+    Approve(String),
 }
 
 impl Action {
@@ -38,6 +40,7 @@ impl Action {
             Deed::Terminate(_) | Deed::StartSync(_) | Deed::Refresh => {
                 format!("Application/{}/{}", self.namespace, self.name)
             }
+            Deed::Approve(_) => format!("InstallPlan/{}/{}", self.namespace, self.name),
         }
     }
 }

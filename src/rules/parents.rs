@@ -125,7 +125,11 @@ pub fn watches(expectation: &Expectation, spec: &Spec) -> Vec<WatchSpec> {
 
 /// All that an expectation may change, for its RBAC.
 pub fn patches(expectation: &Expectation, spec: &Spec) -> Vec<WatchSpec> {
-    application::patches(expectation, spec)
+    // Any expectation may end its own sync, or reach Applications below its target.
+    let mut patches = application::patches(expectation, spec);
+    let operator = operator(expectation.target.kind.group_kind());
+    patches.extend((operator.patches)(expectation, spec));
+    patches
 }
 
 /// Whether `watch` is served by Argo CD's API rather than by the cluster.

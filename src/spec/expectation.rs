@@ -247,6 +247,9 @@ pub struct Expectation {
     pub children: Option<Children>,
     #[serde(skip_serializing_if = "is_default")]
     pub min_version: Option<String>,
+    /// For a Subscription: the one version whose InstallPlan the gate may approve.
+    #[serde(skip_serializing_if = "is_default")]
+    pub approve: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub allow_out_of_sync: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -265,10 +268,16 @@ impl Expectation {
         self.until.contains(until)
     }
 
+    /// Whether the gate may change anything for it.
+    pub fn writes(&self) -> bool {
+        self.policy.writes() || self.approve.is_some()
+    }
+
     /// Whether a gate that reads only version 1 of the spec would misread it.
     pub fn needs_version_2(&self) -> bool {
         let policy = self.policy;
         self.target.is_list
+            || self.approve.is_some()
             || policy.recursive
             || policy.start_sync
             || policy.on_superseded != OnSuperseded::Wait
@@ -313,6 +322,11 @@ impl fmt::Display for Expectation {
                 self.min_version
                     .iter()
                     .map(|version| format!("version {version} or later")),
+            )
+            .chain(
+                self.approve
+                    .iter()
+                    .map(|version| format!("approves version {version}")),
             )
             .chain(
                 self.min_count

@@ -7,6 +7,7 @@ mod files;
 mod gates;
 mod health;
 mod layout;
+mod olm;
 mod plan;
 mod rollouts;
 mod round_trip;

@@ -45,6 +45,44 @@ fn a_gate_stops_at_a_failed_install_with_its_message() {
 }
 
 #[test]
+fn approve_takes_only_the_plan_that_was_asked_for() {
+    let t = Test::new("a-approve");
+    let app = t.app_of(&[&operator_source("wait-for: {approve: 1.0.0}")]);
+    app.sync();
+    t.await_object("Subscription", "widgets");
+    let olm = "apiVersion: operators.coreos.com/v1alpha1";
+    t.apply(&format!(
+        "{{{olm}, kind: Subscription, metadata: {{name: gears}}, spec: {{name: gears}}}}"
+    ));
+    let offer = |plan: &str, csv: &str, others: &str| {
+        t.apply(&format!(
+            "{{{olm}, kind: InstallPlan, metadata: {{name: {plan}}}, spec: {{approved: false, clusterServiceVersionNames: [{csv}, {others}]}}}}"
+        ));
+        t.status("InstallPlan", plan, "{phase: RequiresApproval}");
+        let status = format!(
+            "{{state: UpgradePending, currentCSV: {csv}, installPlanRef: {{name: {plan}}}}}"
+        );
+        t.status("Subscription", "widgets", &status);
+    };
+    offer("later", "widgets.v2", "");
+    t.assert_held("it installs widgets.v2, and `approve` asks for 1.0.0");
+    offer("shared", "widgets.v1", "gears.v1");
+    t.assert_held("it also installs gears.v1 for Subscription gears");
+    offer("exact", "widgets.v1", "");
+    let event = t.await_event("approved InstallPlan/$NS/exact, which installs widgets.v1");
+    assert_eq!(event["reason"], "InstallPlanApproved");
+    let approved = ["later", "shared", "exact"]
+        .map(|plan| t.get("InstallPlan", plan)["spec"]["approved"] == true);
+    assert_eq!(approved, [false, false, true]);
+    t.status("InstallPlan", "exact", "{phase: Complete}");
+    t.olm_installs("{phase: Installing}");
+    t.assert_held("widgets.v1 is Progressing: Installing");
+    t.csv("{phase: Succeeded}");
+    app.assert_succeeds();
+    t.assert_nothing_left();
+}
+
+#[test]
 fn a_gate_obeys_the_users_lua_check() {
     let t = Test::new("a-lua");
     t.push(&[(

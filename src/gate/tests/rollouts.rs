@@ -71,6 +71,7 @@ fn deeds(scenario: &Scenario) -> Vec<String> {
         Deed::Terminate(_) => "terminate",
         Deed::StartSync(_) => "sync",
         Deed::Refresh => "refresh",
+        Deed::Approve(_) => "approve",
     };
     scenario
         .verdict()

@@ -55,6 +55,9 @@ with_options! {
         /// For a Subscription or ClusterExtension.
         #[schemars(with = "Option<serde_json::Value>")]
         pub min_version: Option<String>,
+        /// For a Subscription: approve the InstallPlan of exactly this version, and wait for it.
+        #[schemars(with = "Option<serde_json::Value>")]
+        pub approve: Option<String>,
         /// For Applications: health alone is enough.
         pub allow_out_of_sync: Option<Flag>,
         /// For Applications: only these count, written as for `argocd app wait --resource`.

@@ -52,7 +52,12 @@ impl fmt::Display for Grant {
 type Rights = BTreeMap<(Option<String>, String, String), BTreeSet<Option<String>>>;
 
 /// What `needs` gives for each expectation, less what goes through Argo CD's API.
-fn rights(workload: &Workload<'_>, needs: fn(&Expectation, &Spec) -> Vec<WatchSpec>) -> Rights {
+/// `rbac: cluster` takes those that `may_widen` to every namespace.
+fn rights(
+    workload: &Workload<'_>,
+    needs: fn(&Expectation, &Spec) -> Vec<WatchSpec>,
+    may_widen: fn(&WatchSpec) -> bool,
+) -> Rights {
     let (spec, mut rights) = (&workload.spec, Rights::new());
     for (expectation, has_cluster_rbac) in spec.expectations.iter().zip(&workload.has_cluster_rbac)
     {
@@ -60,7 +65,8 @@ fn rights(workload: &Workload<'_>, needs: fn(&Expectation, &Spec) -> Vec<WatchSp
             if parents::is_read_through_argocd(&watch, spec) {
                 continue;
             }
-            let namespace = watch.namespace.filter(|_| !has_cluster_rbac);
+            let is_widened = *has_cluster_rbac && may_widen(&watch);
+            let namespace = watch.namespace.filter(|_| !is_widened);
             let resource = watch.plural.unwrap_or_else(|| "*".into());
             rights
                 .entry((namespace, watch.group, resource))
@@ -72,11 +78,12 @@ fn rights(workload: &Workload<'_>, needs: fn(&Expectation, &Spec) -> Vec<WatchSp
 }
 
 fn reads(workload: &Workload<'_>) -> Rights {
-    let mut reads = rights(workload, |expectation, spec| {
+    let watches = |expectation: &Expectation, spec: &Spec| {
         let mut watches = parents::watches(expectation, spec);
         watches.extend(WatchSpec::own_app(spec));
         watches
-    });
+    };
+    let mut reads = rights(workload, watches, |_| true);
     // A placeholder follows its Job too.
     for own in [GateKind::Job, workload.kind] {
         let key = (
@@ -179,7 +186,8 @@ fn to_revoke(workload: &Workload<'_>) -> Vec<Grant> {
 
 pub fn grants(workload: &Workload<'_>) -> Vec<Grant> {
     let mut grants = merged(&reads(workload), READ);
-    grants.extend(merged(&rights(workload, parents::patches), &["patch"]));
+    let patches = rights(workload, parents::patches, WatchSpec::is_for_argocd_apps);
+    grants.extend(merged(&patches, &["patch"]));
     grants.extend(to_revoke(workload));
     let write = |group: &str, resource: &str, resource_names, verbs| Grant {
         namespace: Some(workload.gate.namespace.clone()),

@@ -131,6 +131,7 @@ fn waits(gate: &Gate, kind: GateKind) -> Vec<Wait> {
                 expectation.policy.on_superseded,
                 expectation.policy.start_sync,
             ) = (OnSuperseded::Wait, false);
+            expectation.min_version = expectation.approve.take().or(expectation.min_version);
         }
         Wait {
             expectation,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Plan;
+use super::{Plan, channels};
 use crate::spec::OnSuperseded;
 
 const UNDER_PIN: &str = "Under `pin`, a rollback or selective sync of this app skips its gates and moves all waves at once. \
@@ -26,6 +26,9 @@ pub fn notes(plan: &Plan, application: Option<&Value>) -> Vec<&'static str> {
         entries.any(|entry| entry.expectation.policy.on_superseded != OnSuperseded::Terminate);
     if is_automated && stays && policy["retry"]["refresh"] != true {
         notes.push(BEHIND_RETRIES);
+    }
+    if channels::unversioned(plan).next().is_some() {
+        notes.push(channels::NOTE);
     }
     notes
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::validate::{Refusal, check_fields, check_kind, check_values};
+use super::validate::{Refusal, check_approve, check_fields, check_kind, check_values};
 use crate::render::config::KindName;
 use crate::render::config::{Declared, Options, RawExpectation, Rbac};
 use crate::rules::WatchSpec;
@@ -208,6 +208,7 @@ pub fn resolve(declared: &Declared, options: &Options, scope: &Scope<'_>) -> Res
         failed: raw.failed.clone(),
         children: scope.children(raw)?,
         min_version: raw.min_version.clone(),
+        approve: raw.approve.clone(),
         allow_out_of_sync: Flag::is_set(raw.allow_out_of_sync),
         resources: raw.resources.clone().unwrap_or_default().0,
         is_requirement: scope.is_requirement,
@@ -217,7 +218,7 @@ pub fn resolve(declared: &Declared, options: &Options, scope: &Scope<'_>) -> Res
     let says_nothing = expectation.until.is_empty() && expectation.ready.is_none();
     if expectation.children.is_none()
         && !expectation.awaits(&Until::Healthy)
-        && (says_nothing || expectation.min_version.is_some())
+        && (says_nothing || expectation.min_version.is_some() || expectation.approve.is_some())
     {
         expectation.until.push(Until::Healthy);
     }
@@ -251,6 +252,7 @@ pub fn resolve(declared: &Declared, options: &Options, scope: &Scope<'_>) -> Res
             .map_or(Timeout::Never, longer);
     }
     check_kind(&expectation, scope)
+        .and_then(|()| check_approve(&expectation))
         .and_then(|()| check_values(&expectation))
         .map_err(located)?;
     Ok(expectation)

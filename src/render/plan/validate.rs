@@ -161,6 +161,37 @@ pub fn check_kind(expectation: &Expectation, scope: &Scope<'_>) -> Check {
     Ok(())
 }
 
+pub fn check_approve(expectation: &Expectation) -> Check {
+    let Some(approve) = &expectation.approve else {
+        return Ok(());
+    };
+    let target = &expectation.target;
+    if target.kind.group_kind() != SUBSCRIPTION {
+        return refuse(
+            "approve",
+            "`approve` is for OLM's Subscriptions",
+            "remove it",
+        );
+    }
+    if target.name.is_none() || target.namespace.is_none() {
+        return refuse(
+            "approve",
+            "`approve` is for one Subscription in one namespace",
+            "give its `name` and `namespace`",
+        );
+    }
+    let version = parse_version(approve).map_err(|error| ("approve", error))?;
+    let least = expectation.min_version.as_deref().map(parse_version);
+    if least.is_some_and(|least| least.is_ok_and(|least| version.cmp_precedence(&least).is_lt())) {
+        return refuse(
+            "approve",
+            "this version is below `minVersion`",
+            "remove `minVersion`: `approve` waits for its version",
+        );
+    }
+    Ok(())
+}
+
 pub fn check_values(expectation: &Expectation) -> Check {
     for (field, source) in [
         ("ready", &expectation.ready),

@@ -48,6 +48,7 @@ pub fn warnings(
         linter.neighbours(gate);
     }
     linter.source();
+    linter.found.extend(super::channels::warnings(plan));
     if let Some(application) = application {
         linter.application(application);
     }

@@ -31,6 +31,7 @@ pub const OPERATOR: Operator = Operator {
     kinds: &[],
     parents: &[APPLICATION],
     watches,
+    patches: super::operator::no_patches,
     reads: &[(APP_PROJECT, &[&["spec", "syncWindows"]])],
     rule: judge,
     filters: Filters::None,

@@ -19,6 +19,7 @@ pub const OPERATOR: Operator = Operator {
     kinds: &[],
     parents: &[APPLICATION_SET],
     watches,
+    patches: super::operator::no_patches,
     reads: &[],
     rule: judge,
     filters: Filters::Narrowing,

@@ -51,6 +51,7 @@ pub const OPERATOR: Operator = Operator {
     ],
     parents: &[CERTIFICATE],
     watches,
+    patches: super::operator::no_patches,
     reads: &[
         (REQUEST, &[&["status"]]),
         (ORDER, &[&["status"]]),

@@ -48,6 +48,7 @@ pub const OPERATOR: Operator = Operator {
         GroupKind::new(PACKAGES, "Configuration"),
     ],
     watches,
+    patches: super::operator::no_patches,
     reads: &[],
     rule: judge,
     filters: Filters::All,

@@ -32,6 +32,7 @@ pub const OPERATOR: Operator = Operator {
     )],
     parents: &[KNATIVE_SERVICE],
     watches,
+    patches: super::operator::no_patches,
     reads: &[],
     rule: judge,
     filters: Filters::None,

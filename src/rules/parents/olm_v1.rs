@@ -18,6 +18,7 @@ pub const OPERATOR: Operator = Operator {
     kinds: &[],
     parents: &[CLUSTER_EXTENSION],
     watches,
+    patches: super::operator::no_patches,
     reads: &[],
     rule: judge,
     filters: Filters::Narrowing,

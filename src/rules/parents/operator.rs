@@ -17,12 +17,19 @@ pub struct Operator {
     pub parents: &'static [GroupKind<'static>],
     /// What `rule` must see besides the parent.
     pub watches: fn(&Expectation, &Spec) -> Vec<WatchSpec>,
+    /// What the actions of `rule` may change.
+    pub patches: fn(&Expectation, &Spec) -> Vec<WatchSpec>,
     /// What `rule` reads of those objects, beyond their health. The rest is dropped.
     pub reads: &'static [(GroupKind<'static>, Fields)],
     pub rule: fn(&CachedObject, &RuleContext<'_>) -> Verdict,
     pub filters: Filters,
     /// The parent's usual health script is the bug, so `healthy` means `rule` too.
     pub replaces_script: bool,
+}
+
+/// The `patches` of a rule that only looks.
+pub fn no_patches(_: &Expectation, _: &Spec) -> Vec<WatchSpec> {
+    Vec::new()
 }
 
 /// Which fields of `children` a rule obeys.

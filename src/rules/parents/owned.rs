@@ -28,6 +28,7 @@ pub const OPERATOR: Operator = Operator {
     kinds: &[],
     parents: &[],
     watches,
+    patches: super::operator::no_patches,
     reads: &[],
     rule: judge,
     filters: Filters::All,

@@ -44,6 +44,7 @@ pub const OPERATOR: Operator = Operator {
         GroupKind::new(GROUP, "KafkaMirrorMaker2"),
     ],
     watches,
+    patches: super::operator::no_patches,
     reads: &[],
     rule: judge,
     filters: Filters::All,

@@ -1,5 +1,7 @@
 mod applications;
 mod olm;
+mod olm_approval;
+mod olm_upgrades;
 mod others;
 mod owned;
 

@@ -1,11 +1,11 @@
 use crate::rules::Severity::{Failed, Failing};
-use crate::testing::Scenario;
+use crate::testing::{Scenario, at};
 
-const SUB: &str = "Subscription/etcd";
-const CSV: &str = "csv/etcd.v1";
-const PLAN: &str = "InstallPlan/install-a";
+pub const SUB: &str = "Subscription/etcd";
+pub const CSV: &str = "csv/etcd.v1";
+pub const PLAN: &str = "InstallPlan/install-a";
 
-fn subscribed(extra: &str) -> Scenario {
+pub fn subscribed(extra: &str) -> Scenario {
     let mut scenario = Scenario::new(&format!("{{kind: Subscription, name: etcd, {extra}}}"));
     scenario
         .put(SUB, "spec: {name: etcd}")
@@ -13,7 +13,7 @@ fn subscribed(extra: &str) -> Scenario {
     scenario
 }
 
-fn installed(extra: &str) -> Scenario {
+pub fn installed(extra: &str) -> Scenario {
     let mut scenario = subscribed(extra);
     scenario.status(
         SUB,
@@ -120,6 +120,32 @@ fn other_csvs_are_not_accepted() {
     subscribed("")
         .status("csv/etcd-backup.v1", "phase: Succeeded")
         .waits("etcd-backup.v1 only has a similar name");
+}
+
+#[test]
+fn a_csv_that_was_just_created_is_no_leftover() {
+    let mut scenario = subscribed("");
+    scenario
+        .put(
+            CSV,
+            &format!("metadata: {{creationTimestamp: '{}'}}", at(-1)),
+        )
+        .waits("etcd.v1 was just created");
+    scenario.now = 600;
+    scenario.waits("etcd.v1 is a leftover");
+}
+
+#[test]
+fn the_remedy_for_a_failed_plan_depends_on_whether_it_made_its_csv() {
+    let mut scenario = installed("");
+    scenario
+        .status(CSV, "phase: Pending")
+        .status(PLAN, "phase: Failed")
+        .blocks(
+            Failed,
+            "delete Subscription etcd and ClusterServiceVersion etcd.v1",
+        );
+    scenario.remove(CSV).blocks(Failed, "delete the plan");
 }
 
 #[test]
