@@ -57,6 +57,7 @@ pub const OPERATOR: Operator = Operator {
         ),
         (POD_SET, &[&["status", "pods"]]),
     ],
+    patches: super::operator::no_patches,
     rule: judge,
     filters: Filters::All,
     replaces_script: false,
