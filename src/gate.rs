@@ -2,12 +2,14 @@
 
 mod act;
 pub mod evaluate;
+pub mod memory;
 mod mode;
 mod placeholder;
 pub mod report;
 mod revoke;
 mod serve;
 mod session;
+mod succession;
 mod wait;
 pub mod watch;
 

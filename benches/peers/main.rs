@@ -4,6 +4,7 @@
 #[path = "../../tests/cli/support/fake.rs"]
 mod fake;
 mod measure;
+mod memory;
 mod render;
 mod scale;
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
@@ -14,12 +15,13 @@ mod wait;
 
 fn main() {
     let asked: Vec<_> = std::env::args().skip(1).collect();
-    let groups: [(_, fn()); 5] = [
+    let groups: [(_, fn()); 6] = [
         ("render", render::all),
         ("wait", wait::all),
         ("sync", sync::all),
         ("crowd", sync::crowd),
         ("scale", scale::all),
+        ("memory", memory::all),
     ];
     for name in &asked {
         assert!(

@@ -59,6 +59,10 @@ pub struct Measured(Child);
 impl Measured {
     /// `line` is split at spaces. The word `wavegate` is the binary that the cluster runs.
     pub fn start(line: &str) -> Self {
+        Self::start_with(line, &[])
+    }
+
+    pub fn start_with(line: &str, variables: &[(&str, &str)]) -> Self {
         let ours = crate::support::wavegate();
         let words = line.split(' ').map(|word| {
             if word == "wavegate" {
@@ -71,6 +75,7 @@ impl Measured {
             Command::new("/usr/bin/time")
                 .args(["-f", "%M"])
                 .args(words)
+                .envs(variables.iter().copied())
                 .stdout(Stdio::null())
                 .stderr(Stdio::piped())
                 .spawn()

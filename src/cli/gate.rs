@@ -12,7 +12,8 @@ use super::fail;
 use crate::gate::Mode;
 use crate::gate::Readers;
 use crate::gate::Revoker;
-use crate::gate::report::Recorder;
+use crate::gate::memory;
+use crate::gate::report::{Note, Recorder};
 use crate::gate::watch::argocd::{Access, ArgoCd, Token};
 use crate::gate::watch::cluster::{Cluster, Connection, connect};
 use crate::install::Install;
@@ -21,6 +22,9 @@ use crate::spec::GateKind;
 use crate::spec::{ArgoApi, CA_DIR, SPEC_VARIABLE, Spec, TOKEN_DIR, exit};
 use crate::util::diagnostic::{Diagnostic, Result};
 use std::cell::OnceCell;
+
+/// As much as the main thread has: CEL is evaluated by recursion.
+const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Args)]
 pub struct Gate {
@@ -62,6 +66,7 @@ impl Gate {
         let unable = |error| Diagnostic::new(format!("cannot start: {error}"));
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
+            .thread_stack_size(STACK_BYTES)
             .build()
             .map_err(unable)?;
         let code = runtime.block_on(async {
@@ -81,7 +86,12 @@ impl Gate {
                 {
                     revoker.get_or_init(|| own).revoke_earlier().await;
                 }
-                work(prepared).await
+                let recorder = prepared.recorder.clone();
+                let reason = tokio::select! {
+                    code = Box::pin(work(prepared)) => return code,
+                    reason = memory::until_exhausted() => reason,
+                };
+                Ok(give_up(reason, kind, recorder).await)
             };
             tokio::select! {
              biased;
@@ -183,5 +193,26 @@ impl Gate {
                 .clone()
                 .or_else(|| Path::new(CA_DIR).exists().then(|| CA_DIR.into())),
         }
+    }
+}
+
+/// A Job fails for good, since its next pod would need as much. A placeholder is restarted.
+async fn give_up(message: String, kind: GateKind, recorder: Option<Recorder>) -> ExitCode {
+    tracing::info!("{message}");
+    let Some(recorder) = recorder else {
+        return exit::ERROR.into();
+    };
+    let note = Note {
+        reason: "GateFailed",
+        is_warning: true,
+        message,
+    };
+    recorder.record(&note).await;
+    match kind {
+        GateKind::Job => {
+            recorder.fail_job(&note).await;
+            exit::FAILED.into()
+        }
+        GateKind::Placeholder => exit::ERROR.into(),
     }
 }

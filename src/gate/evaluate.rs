@@ -1,30 +1,36 @@
 //! Turns a reader's changes into a verdict for each expectation. Values and a time in, values out.
 
 mod assessment;
+mod backlog;
 pub mod clock;
+mod examine;
 mod offline;
+mod siblings;
 mod state;
 mod target_check;
 mod targets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 pub use assessment::{Assessment, Ending, State};
+pub use backlog::Backlog;
+pub use examine::{Case, Finding};
 pub use offline::offline;
 pub use state::GateState;
 
+use self::examine::Examiner;
 use self::target_check::TargetCheck;
-use crate::rules::health::{Basis, Checks};
+use crate::rules::health::Checks;
 use crate::rules::parents::{self, RuleContext};
-use crate::rules::store::Body;
-use crate::rules::store::{Bucket, CachedObject, Change, KindChange, View, Watch, WatchState};
+use crate::rules::store::{CachedObject, Change, KindChange, View, Watch, WatchState};
 use crate::rules::{Action, OwnSync};
 use crate::rules::{Blocker, Severity, Verdict, WatchSpec};
-use crate::spec::kinds::{APPLICATION, GroupKind};
-use crate::spec::{GoDuration, MANAGED_BY, Spec, Until};
+use crate::spec::kinds::APPLICATION;
+use crate::spec::{GoDuration, MANAGED_BY, Spec, Target, Until};
 use crate::util::credentials;
 use crate::util::diagnostic::Diagnostic;
 use crate::util::json;
@@ -34,7 +40,6 @@ const TICK: GoDuration = GoDuration::seconds(5);
 
 /// Which watches serve one expectation.
 struct Wiring {
-    target_check: TargetCheck,
     target: usize,
     owner: Option<usize>,
     related: Vec<usize>,
@@ -66,8 +71,12 @@ pub struct Faults {
 
 pub struct Evaluator {
     pub faults: Faults,
-    spec: Spec,
-    checks: Checks,
+    /// Without one, each object is examined as it is applied.
+    pub backlog: Option<Backlog>,
+    spec: Arc<Spec>,
+    examiner: Arc<Examiner>,
+    /// The kinds that any object has named as its owner.
+    owner_kinds: BTreeSet<String>,
     watches: Vec<Watch>,
     roles: Vec<Role>,
     wirings: Vec<Wiring>,
@@ -78,7 +87,7 @@ pub struct Evaluator {
     pub refusals: BTreeMap<String, String>,
     /// By watch, kind and key: objects whose script reads the clock.
     timed: BTreeMap<(usize, String, String), Value>,
-    next_tick: Option<Timestamp>,
+    pub next_tick: Option<Timestamp>,
 }
 
 impl Evaluator {
@@ -98,7 +107,6 @@ impl Evaluator {
         };
         for (index, expectation) in spec.expectations.iter().enumerate() {
             wirings.push(Wiring {
-                target_check: TargetCheck::new(expectation).map_err(Diagnostic::new)?,
                 target: watch((&expectation.target).into(), Role::Target(index)),
                 owner: expectation
                     .owner
@@ -111,11 +119,19 @@ impl Evaluator {
             });
         }
         let own_app = WatchSpec::own_app(&spec).map(|own| watch(own, Role::OwnApp));
-        let checks = Checks::new(spec.scripts.clone());
+        let spec = Arc::new(spec);
+        let target_checks: Result<_, _> = spec.expectations.iter().map(TargetCheck::new).collect();
+        let examiner = Arc::new(Examiner {
+            spec: Arc::clone(&spec),
+            checks: Checks::new(spec.scripts.clone()).into(),
+            target_checks: target_checks.map_err(Diagnostic::new)?,
+        });
         Ok(Self {
             faults: Faults::default(),
+            backlog: None,
             spec,
-            checks,
+            examiner,
+            owner_kinds: BTreeSet::new(),
             watches,
             roles,
             wirings,
@@ -134,6 +150,17 @@ impl Evaluator {
     /// A change is applied under its watch's index here.
     pub fn watches(&self) -> &[Watch] {
         &self.watches
+    }
+
+    /// Every target and owner, with its watch.
+    pub fn targets(&self) -> impl Iterator<Item = (&Target, &Watch)> {
+        let wired = self.spec.expectations.iter().zip(&self.wirings);
+        wired
+            .flat_map(|(expectation, wiring)| {
+                let owner = expectation.owner.as_ref().zip(wiring.owner);
+                std::iter::once((&expectation.target, wiring.target)).chain(owner)
+            })
+            .map(|(target, watch)| (target, &self.watches[watch]))
     }
 
     pub fn apply(&mut self, watch: usize, change: Change, now: Timestamp) {
@@ -203,50 +230,48 @@ impl Evaluator {
     }
 
     fn put(&mut self, watch: usize, kind: String, object: Value, now: Timestamp) {
-        let is_ours = parents::replaces_script(GroupKind::of(&object));
-        let is_deleting = !object["metadata"]["deletionTimestamp"].is_null();
-        let health = if is_ours && !is_deleting {
-            Checks::judge_without_scripts(&object)
-        } else {
-            self.checks.judge_for_gate(&object, now)
+        let role = self.roles[watch];
+        if role == Role::OwnApp {
+            self.own_sync.observe(&object, &self.spec);
+        }
+        let owners = json::items(&object, &["metadata", "ownerReferences"]).iter();
+        self.owner_kinds
+            .extend(owners.map(|owner| json::text(owner, &["kind"]).to_owned()));
+        self.timed
+            .remove(&(watch, kind.clone(), CachedObject::key_of(&object)));
+        let case = Case {
+            examiner: Arc::clone(&self.examiner),
+            watch,
+            role,
+            schema: self.watches[watch].schemas.get(&kind).cloned(),
+            kind,
+            object,
         };
-        let health = match self.watches[watch].schemas.get(&kind) {
-            Some(schema) => schema.review(health, &object),
-            None => health,
-        };
-        let mut cached = CachedObject::new(&object, health);
-        let id = (watch, kind, cached.key.to_string());
-        if cached.health.is_timed {
-            self.timed.insert(id.clone(), object.clone());
+        match &mut self.backlog {
+            Some(backlog) => backlog.cases.push_back(case),
+            None => self.file(case.examine(now), now),
+        }
+    }
+
+    pub fn file(&mut self, finding: Finding, now: Timestamp) {
+        let Finding {
+            watch,
+            kind,
+            cached,
+            timed,
+        } = finding;
+        if let Some(object) = timed {
+            self.timed
+                .insert((watch, kind.clone(), cached.key.to_string()), object);
             self.next_tick.get_or_insert(TICK.after(now));
-        } else {
-            self.timed.remove(&id);
         }
-        match self.roles[watch] {
-            Role::Target(index) => {
-                self.wirings[index].target_check.file(
-                    &mut cached,
-                    object,
-                    &self.spec.expectations[index],
-                    &self.spec.namespace,
-                    now,
-                );
-            }
-            Role::Owner => cached.body = Body::json(object),
-            Role::OwnApp => self.own_sync.observe(&object, &self.spec),
-            Role::Related => {
-                if is_ours || matches!(cached.health.basis, Basis::Generic | Basis::Silent) {
-                    cached.bucket = Bucket::Dependent;
-                }
-                cached.body = parents::body_to_keep(object);
-            }
-        }
-        if let Some(table) = self.watches[watch].tables.get_mut(&id.1) {
+        if let Some(table) = self.watches[watch].tables.get_mut(&kind) {
             table.put(cached);
         }
     }
 
-    fn tick(&mut self, now: Timestamp) {
+    /// Has the scripts that read the clock run again, if that is due.
+    pub fn tick(&mut self, now: Timestamp) {
         if self.next_tick.take_if(|tick| *tick <= now).is_none() {
             return;
         }
@@ -270,11 +295,17 @@ impl Evaluator {
 
     /// One for each expectation, in order.
     pub fn verdicts(&mut self, now: Timestamp, started: Timestamp) -> Vec<Verdict> {
-        self.tick(now);
+        if self.backlog.is_none() {
+            self.tick(now);
+        }
         let own_app = self.own_app.map(|own| &self.watches[own]);
-        if own_app.is_some_and(|own| {
-            own.read_blocker().is_none() && own.tables.values().all(|table| table.all().len() == 0)
-        }) {
+        let is_judged = self.own_app.is_some_and(|own| !self.is_behind(own));
+        if is_judged
+            && own_app.is_some_and(|own| {
+                own.read_blocker().is_none()
+                    && own.tables.values().all(|table| table.all().len() == 0)
+            })
+        {
             self.own_sync.observe_absence();
         }
         // A gate that may not read its own app goes by the commit of its render.
@@ -299,6 +330,7 @@ impl Evaluator {
                 .obstruction(wiring, &context)
                 .or_else(|| unread.clone().map(Verdict::from))
                 .unwrap_or_else(|| targets::judge(&self.watches[wiring.target], owner, &context));
+            let verdict = verdict.and(self.unconvertible(wiring, expectation));
             let verdict = self.with_refusals(self.own_sync.overrule(verdict, &context));
             verdict.and(Verdict {
                 recheck: self.next_tick,
@@ -393,9 +425,11 @@ impl Evaluator {
 
     /// Whether everything that can be seen was listed afresh for this request.
     pub fn is_confirmed(&self, request: u64) -> bool {
-        let mut tables = self
-            .required_watches()
-            .flat_map(|watch| watch.tables.values());
+        // A watch that is behind holds the gate by itself, unless its expectation was given up on.
+        let watches = self.watches.iter().enumerate();
+        let mut tables = watches
+            .filter(|(index, watch)| !watch.watch_spec.is_optional && !self.is_behind(*index))
+            .flat_map(|(_, watch)| watch.tables.values());
         tables.all(|table| table.confirmed >= request || matches!(table.state, WatchState::Lost(_)))
     }
 }

@@ -42,12 +42,19 @@ pub struct Placeholder {
     /// All has been well since this Job failed, so its failure says nothing of the present.
     has_recovered: bool,
     opened: Option<String>,
+    is_replaced: bool,
 }
 
 fn raised<'a>(object: &'a Value, kind: &str) -> Option<&'a str> {
     condition(object, kind)
         .filter(crate::rules::health::Condition::is_true)
         .map(|condition| condition.message)
+}
+
+fn is_waiting(job: &Value) -> bool {
+    ["FailureTarget", "Failed", "Complete"]
+        .iter()
+        .all(|end| raised(job, end).is_none())
 }
 
 fn template_of(workload: &Value) -> &str {
@@ -80,6 +87,7 @@ impl Placeholder {
             has_retried: false,
             has_recovered: false,
             opened: None,
+            is_replaced: false,
         }
     }
 
@@ -103,6 +111,13 @@ impl Placeholder {
         }
         self.has_recovered &= is_same;
         !is_same
+    }
+
+    /// The successor for which it stands down. While its own Job waits, a sync is applying this one again.
+    pub fn yield_to(&mut self, successor: Option<String>, job: Option<&Value>) -> Option<String> {
+        let successor = successor.filter(|_| !job.is_some_and(is_waiting));
+        self.is_replaced = successor.is_some();
+        successor
     }
 
     /// `reason` is what the assessment says, in words.
@@ -129,12 +144,11 @@ impl Placeholder {
             .map(|since| self.grace.after(since))
             .filter(|until| self.was_ready && now < *until);
         self.was_ready = assessment.state == State::Open || trusted_until.is_some();
-        let is_ready = self.was_ready || self.opened.is_some();
+        let is_ready = self.was_ready || self.opened.is_some() || self.is_replaced;
         let quiet_until = self.quiet_until.filter(|until| now < *until);
         let job_failure =
             job.and_then(|job| raised(job, "FailureTarget").or_else(|| raised(job, "Failed")));
-        let is_job_waiting =
-            job_failure.is_none() && job.is_some_and(|job| raised(job, "Complete").is_none());
+        let is_job_waiting = job.is_some_and(is_waiting);
         self.has_recovered |= job_failure.is_some()
             && (is_ready
                 || deployment

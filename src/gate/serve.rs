@@ -8,7 +8,7 @@ use super::evaluate::clock::Clock;
 use super::placeholder::Placeholder;
 use super::session::{Readers, Session};
 use crate::gate::evaluate::State;
-use crate::gate::report::{Progress, Recorder, Snapshot, message};
+use crate::gate::report::{Note, Progress, Recorder, Snapshot, message};
 use crate::spec::GateKind;
 use crate::spec::{GoDuration, Spec};
 use crate::util::diagnostic::Diagnostic;
@@ -37,7 +37,7 @@ pub async fn serve(
         Err(error) => return error,
     };
     let judging = async {
-        let mut was_open = false;
+        let (mut was_open, mut was_replaced) = (false, false);
         loop {
             let [job, deployment] =
                 [0, 1].map(|index| session.own.get(index).and_then(|own| own.object.clone()));
@@ -46,7 +46,16 @@ pub async fn serve(
                 .as_ref()
                 .filter(|job| is_loaded && placeholder.belongs_with(job));
             let now = Timestamp::now();
-            if placeholder.notice_job(job, now) && !was_open {
+            let successor = deployment
+                .as_ref()
+                .filter(|_| is_loaded)
+                .and_then(|own| session.peers.successor(own, &session.gate.evaluator));
+            let farewell = placeholder.yield_to(successor, job).map(|successor| Note {
+                reason: "GateReplaced",
+                is_warning: false,
+                message: format!("standing down: Deployment/{successor} has replaced this placeholder, which can be pruned"),
+            });
+            if (placeholder.notice_job(job, now) && !was_open) || was_replaced {
                 session.gate.clock = Clock::new(now);
             } else if was_open {
                 // The timeout counts from the last moment at which all was well.
@@ -61,15 +70,27 @@ pub async fn serve(
                 job,
                 deployment.as_ref().filter(|_| is_loaded),
             );
-            progress.update(spec, &assessment);
+            if farewell.is_none() {
+                progress.update(spec, &assessment);
+            }
             let snapshot = Snapshot::new(&session.gate.evaluator, &assessment);
             snapshots.send_replace(Snapshot {
                 ready: status.is_ready,
                 failure: status.failure,
                 opened: status.opened,
+                message: farewell
+                    .as_ref()
+                    .map_or(snapshot.message, |note| note.message.clone()),
                 changes_seen: session.changes_seen,
                 ..snapshot
             });
+            if let Some(note) = farewell.as_ref().filter(|_| !was_replaced) {
+                tracing::info!("{}", note.message);
+                if let Some(recorder) = &recorder {
+                    recorder.record(note).await;
+                }
+            }
+            was_replaced = farewell.is_some();
             let mut wakes = vec![assessment.wake, status.wake];
             if let (Some(recorder), Some(deployment), false) =
                 (&recorder, &deployment, status.conditions.is_empty())

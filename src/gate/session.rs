@@ -1,5 +1,6 @@
 //! Connects the readers to the gate's state.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -7,22 +8,26 @@ use futures::stream::{FuturesUnordered, StreamExt};
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
-use tokio::time::{sleep, timeout};
+use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::time::{Instant, sleep};
 
 use super::Mode;
 use super::evaluate::GateState;
-use crate::gate::evaluate::Assessment;
+use super::succession::Peers;
+use crate::gate::evaluate::{Assessment, Backlog, Case, Finding};
 use crate::gate::watch::argocd::ArgoCd;
 use crate::gate::watch::cluster::Cluster;
-use crate::gate::watch::{Feed, Reader, Requests};
+use crate::gate::watch::{Delivery, Feed, Reader, Requests};
 use crate::rules::parents;
 use crate::rules::store::{Change, KindChange};
 use crate::rules::{Severity, WatchSpec};
-use crate::spec::{GoDuration, Spec};
+use crate::spec::{GateKind, GoDuration, Spec};
 use crate::util::diagnostic::Diagnostic;
 
-/// A parsed Application can take half a megabyte.
-const QUEUE: usize = 16;
+/// A parsed object can take ten megabytes.
+const QUEUE: usize = 2;
+/// How long changes are taken in before the gate looks at the time, with or without the rest.
+const TURN: Duration = Duration::from_millis(500);
 const REFRESH_AFTER: Duration = Duration::from_secs(2);
 const REFRESH_EVERY: Duration = Duration::from_secs(15);
 const REFRESHES_AT_ONCE: usize = 10;
@@ -75,7 +80,14 @@ pub struct Session {
     /// In the order of `Mode::own_kinds`.
     pub own: Vec<Own>,
     pub changes_seen: u64,
-    changes: mpsc::Receiver<(usize, Change)>,
+    pub peers: Peers,
+    changes: mpsc::Receiver<Delivery>,
+    /// Apart, so that a slow script cannot keep the gate from hearing that it was opened by hand.
+    own_changes: mpsc::Receiver<Delivery>,
+    /// By watch: see `Feed::tickets`.
+    tickets: Vec<Arc<()>>,
+    /// The watch whose object is being examined, on a thread that may take its time.
+    examination: Option<(usize, JoinHandle<Finding>)>,
     requests: watch::Sender<Requests>,
     lagging: watch::Sender<Vec<(String, String)>>,
     /// While a parent has no children: when to look for new kinds next, and the pause after that.
@@ -90,8 +102,19 @@ impl Session {
         readers: &Readers,
     ) -> Result<(Self, impl Future<Output = ()>), Diagnostic> {
         let own_kinds = mode.own_kinds();
-        let gate = GateState::new(spec, Timestamp::now())?;
+        let mut gate = GateState::new(spec, Timestamp::now())?;
+        gate.evaluator.backlog = Some(Backlog::default());
         let spec = gate.evaluator.spec();
+        let peers = Peers::of(&spec.name);
+        let peers_watch =
+            WatchSpec::peers(spec).filter(|_| mode == Mode::Pod(GateKind::Placeholder));
+        let tickets: Vec<_> = gate
+            .evaluator
+            .watches()
+            .iter()
+            .map(|_| Arc::new(()))
+            .collect();
+        let (own_sender, own_changes) = mpsc::channel(QUEUE);
         let own_watches = own_kinds.iter().map(|kind| WatchSpec {
             name: Some(spec.name.clone()),
             ..WatchSpec::of(*kind, Some(&spec.namespace)).optional()
@@ -101,16 +124,24 @@ impl Session {
             .watches()
             .iter()
             .map(|watch| watch.watch_spec.clone())
-            .chain(own_watches);
+            .chain(own_watches)
+            .chain(peers_watch);
         let ((sender, changes), requests, lagging) = (
             mpsc::channel(QUEUE),
             watch::Sender::default(),
             watch::Sender::default(),
         );
         let follow = |(watch, watch_spec): (usize, WatchSpec)| {
+            let ticket = tickets.get(watch);
             let feed = Feed {
                 watch,
-                changes: sender.clone(),
+                changes: if ticket.is_some() {
+                    &sender
+                } else {
+                    &own_sender
+                }
+                .clone(),
+                tickets: ticket.map(Arc::downgrade).unwrap_or_default(),
                 requests: requests.subscribe(),
             };
             let argocd = readers
@@ -140,7 +171,11 @@ impl Session {
                 gate,
                 own,
                 changes_seen: 0,
+                peers,
                 changes,
+                own_changes,
+                tickets,
+                examination: None,
                 requests,
                 lagging,
                 rediscovery: None,
@@ -149,11 +184,17 @@ impl Session {
         ))
     }
 
-    /// Takes in every change that has arrived, after waiting for the first or for `wake`.
+    /// Waits for a change or for `wake`, then takes in what has arrived, for one turn at most.
     pub async fn advance(&mut self, wake: Option<Timestamp>) {
         let wake = wake
             .into_iter()
             .chain(self.rediscovery.map(|(time, _)| time))
+            .chain(
+                self.gate
+                    .evaluator
+                    .next_tick
+                    .filter(|_| self.examination.is_none()),
+            )
             .min();
         let patience = wake.map_or(Duration::MAX, |wake| {
             Timestamp::now()
@@ -161,21 +202,96 @@ impl Session {
                 .try_into()
                 .unwrap_or_default()
         });
-        let mut next = timeout(patience, self.changes.recv()).await.ok().flatten();
-        while let Some((watch, change)) = next {
-            self.apply(watch, change);
-            next = self.changes.try_recv().ok();
-            if next.is_some() && self.gate.needs_every_change() {
+        let turn = if self.is_behind() {
+            patience.min(TURN)
+        } else {
+            self.step(patience).await;
+            TURN
+        };
+        if self.examination.is_none() {
+            self.gate.evaluator.tick(Timestamp::now());
+            self.examine_next();
+        }
+        let began = Instant::now();
+        while self.is_behind() && began.elapsed() < turn {
+            if self.examination.is_none() && self.gate.needs_every_change() {
                 self.gate.assess(Timestamp::now());
             }
+            self.step(turn.saturating_sub(began.elapsed())).await;
+        }
+        let behind: Vec<_> = self.watches_behind().collect();
+        if let Some(backlog) = &mut self.gate.evaluator.backlog {
+            backlog.watches = behind
+                .into_iter()
+                .chain(backlog.cases.iter().map(Case::watch))
+                .collect();
         }
     }
 
-    fn apply(&mut self, watch: usize, change: Change) {
+    fn watches_behind(&self) -> impl Iterator<Item = usize> {
+        let tickets = self.tickets.iter().enumerate();
+        tickets
+            .filter(|(_, tickets)| Arc::strong_count(tickets) > 1)
+            .map(|(watch, _)| watch)
+            .chain(self.examination.as_ref().map(|(watch, _)| *watch))
+    }
+
+    fn is_behind(&self) -> bool {
+        !self.own_changes.is_empty() || self.watches_behind().next().is_some()
+    }
+
+    /// Takes in one change or one finding. Changes wait for the examination, so that they keep their order.
+    async fn step(&mut self, patience: Duration) {
+        let is_idle = self.examination.is_none();
+        let examined = async {
+            match &mut self.examination {
+                Some((_, examination)) => examination.await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            Some(delivery) = self.own_changes.recv() => self.apply(delivery),
+            Some(delivery) = self.changes.recv(), if is_idle => self.apply(delivery),
+            finding = examined => {
+                let finding = finding.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                self.gate.evaluator.file(finding, Timestamp::now());
+                self.examination = None;
+            }
+            () = sleep(patience) => {}
+        }
+        self.examine_next();
+    }
+
+    fn examine_next(&mut self) {
+        if self.examination.is_none()
+            && let Some(backlog) = &mut self.gate.evaluator.backlog
+            && let Some(case) = backlog.cases.pop_front()
+        {
+            self.examination = Some((
+                case.watch(),
+                spawn_blocking(|| case.examine(Timestamp::now())),
+            ));
+        }
+    }
+
+    fn apply(
+        &mut self,
+        Delivery {
+            watch,
+            change,
+            ticket,
+        }: Delivery,
+    ) {
+        // From here on, `examination` stands for it.
+        drop(ticket);
         self.changes_seen += 1;
         let watches = self.gate.evaluator.watches();
         if let Some(own) = watch.checked_sub(watches.len()) {
-            return self.own[own].apply(change);
+            return match self.own.get_mut(own) {
+                Some(own) => own.apply(change),
+                None => self.peers.apply(change),
+            };
         }
         // Operators install their CRDs together.
         let was_unserved = !watches[watch].is_served() && watches[watch].read_blocker().is_none();

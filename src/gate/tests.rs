@@ -2,3 +2,5 @@ mod clock;
 mod orders;
 mod placeholder;
 mod rollouts;
+mod siblings;
+mod succession;

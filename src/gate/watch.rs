@@ -3,7 +3,9 @@
 pub mod argocd;
 pub mod cluster;
 pub mod http;
+mod list;
 
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
@@ -25,18 +27,42 @@ pub struct Requests {
     pub discovery: u64,
 }
 
+/// A change on its way to the gate.
+pub struct Delivery {
+    pub watch: usize,
+    pub change: Change,
+    pub ticket: Option<Arc<()>>,
+}
+
 /// One watch's line to the gate.
 #[derive(Clone)]
 pub struct Feed {
     pub watch: usize,
-    pub changes: mpsc::Sender<(usize, Change)>,
+    pub changes: mpsc::Sender<Delivery>,
+    /// Each change holds one from when it arrives until it is judged, so their count tells whether the gate is behind.
+    pub tickets: Weak<()>,
     pub requests: watch::Receiver<Requests>,
 }
 
 impl Feed {
     pub async fn send(&self, change: Change) {
+        let Ok(()) = self
+            .send_with(|| Ok::<_, std::convert::Infallible>(change))
+            .await;
+    }
+
+    /// Makes the change only when there is room for it: a parsed object can be twenty times the size of its text.
+    pub async fn send_with<E>(&self, make: impl FnOnce() -> Result<Change, E>) -> Result<(), E> {
+        let ticket = self.tickets.upgrade();
         // The gate only stops listening when it ends.
-        let _ = self.changes.send((self.watch, change)).await;
+        if let Ok(room) = self.changes.reserve().await {
+            room.send(Delivery {
+                watch: self.watch,
+                change: make()?,
+                ticket,
+            });
+        }
+        Ok(())
     }
 
     pub async fn send_of(&self, kind: &str, change: KindChange) {

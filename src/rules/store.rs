@@ -45,6 +45,11 @@ pub struct ReadError {
 }
 
 impl ReadError {
+    /// The API server cannot convert the stored objects of this one kind.
+    pub fn is_of_conversion(&self) -> bool {
+        self.message.contains("conversion webhook for")
+    }
+
     fn blocker(&self, watch_spec: &WatchSpec) -> Blocker {
         Blocker::new(
             watch_spec.to_string(),
@@ -100,10 +105,29 @@ impl Watch {
         }
     }
 
-    /// Why its content cannot be relied on.
+    /// In a watch of a whole group: the kinds whose conversion webhook fails.
+    pub fn unconvertible(&self) -> impl Iterator<Item = (&str, &Table, &ReadError)> {
+        self.tables
+            .iter()
+            .filter_map(|(kind, table)| Some((kind.as_str(), table, self.conversion_error(table)?)))
+    }
+
+    fn conversion_error<'a>(&self, table: &'a Table) -> Option<&'a ReadError> {
+        match &table.state {
+            WatchState::Lost(error) if self.watch_spec.kind.is_none() => {
+                error.is_of_conversion().then_some(error)
+            }
+            WatchState::Lost(_) | WatchState::Loading | WatchState::Live => None,
+        }
+    }
+
+    /// Why its content cannot be relied on, apart from what is `unconvertible`.
     pub fn read_blocker(&self) -> Option<Blocker> {
-        let states =
-            std::iter::once(&self.discovery).chain(self.tables.values().map(|table| &table.state));
+        let tables = self
+            .tables
+            .values()
+            .filter(|table| self.conversion_error(table).is_none());
+        let states = std::iter::once(&self.discovery).chain(tables.map(|table| &table.state));
         let blockers = states.filter_map(|state| match state {
             WatchState::Live => None,
             WatchState::Loading => Some(Blocker::new(

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::spec::kinds::{APPLICATION, APPLICATION_SET, GroupKind};
-use crate::spec::{Kind, Selector, Spec, Target};
+use crate::spec::kinds::{APPLICATION, APPLICATION_SET, DEPLOYMENT, GroupKind};
+use crate::spec::{Kind, MANAGED_BY, Selector, Spec, Target};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WatchSpec {
@@ -45,6 +45,20 @@ impl WatchSpec {
             name: Some(own.name.clone()),
             may_be_unserved: true,
             ..Self::of(APPLICATION, Some(&own.namespace))
+        })
+    }
+
+    /// The placeholders among which one may find its successor, if it waits for anything with a fingerprint.
+    pub fn peers(spec: &Spec) -> Option<Self> {
+        let mut targets = spec
+            .expectations
+            .iter()
+            .flat_map(|expectation| std::iter::once(&expectation.target).chain(&expectation.owner));
+        let is_stamped =
+            |target: &Target| target.fingerprints.values().any(|stamp| !stamp.is_empty());
+        targets.any(is_stamped).then(|| Self {
+            selector: Some(Selector::equals(MANAGED_BY, "wavegate")),
+            ..Self::of(DEPLOYMENT, Some(&spec.namespace)).optional()
         })
     }
 

@@ -13,6 +13,7 @@ mod round_trip;
 mod serve;
 mod sets;
 mod settings;
+mod slow;
 mod snapshots;
 mod support;
 mod tools;

@@ -17,7 +17,7 @@ fn serve(fake: &Fake) -> (Process, String) {
     (process, address)
 }
 
-fn get(address: &str, route: &str) -> (u16, String) {
+pub fn get(address: &str, route: &str) -> (u16, String) {
     let (mut stream, mut reply) = (TcpStream::connect(address).unwrap(), String::new());
     stream
         .write_all(format!("GET {route} HTTP/1.1\r\nhost: test\r\n\r\n").as_bytes())
@@ -30,7 +30,7 @@ fn get(address: &str, route: &str) -> (u16, String) {
 }
 
 #[track_caller]
-fn await_readyz(address: &str, status: u16, text: &str) {
+pub fn await_readyz(address: &str, status: u16, text: &str) {
     until(text, || {
         Some(get(address, "/readyz")).filter(|reply| reply.0 == status && reply.1.contains(text))
     });

@@ -3,6 +3,7 @@
 mod applications;
 mod disruptive;
 mod faults;
+mod memory;
 mod notifications;
 mod operators;
 mod parity;

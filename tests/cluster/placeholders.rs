@@ -198,3 +198,25 @@ fn opening_by_hand_releases_the_placeholder_until_its_template_changes() {
     });
     t.assert_held("not yet generation 2");
 }
+
+#[test]
+fn a_renamed_one_stands_down_until_a_revert_makes_it_current_again() {
+    let t = Test::new("ph-renamed");
+    let app = synced(&t);
+    let old = name(&t.ours("Deployment")[0]).to_owned();
+    let sync_unpruned = |ours| {
+        t.push(&[("app.yaml", &[widget(1, 0, ours), after()].join("\n---\n"))]);
+        app.refresh();
+        app.sync_with("sync: {prune: false}");
+        app.assert_succeeds();
+        app.await_state("OutOfSync", "Healthy");
+    };
+    sync_unpruned("wait-for: '[children, serviceaccount/default]', placeholder: true, grace: 3s");
+    let event = t.await_event("has replaced this placeholder");
+    assert_eq!(event["involvedObject"]["name"], old);
+    assert_eq!(t.ours("Deployment").len(), 2);
+    sync_unpruned(OURS);
+    t.await_event(&format!("Deployment/{old} has replaced"));
+    t.status("Widget", "part", "{phase: Failed}");
+    app.await_state("OutOfSync", "Degraded");
+}

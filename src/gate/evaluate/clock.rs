@@ -15,7 +15,7 @@ const MISPLACED_PATIENCE: GoDuration = GoDuration::seconds(10);
 /// Argo CD deletes the Job within seconds, unless a sync window has frozen the operation.
 const TERMINATION_PATIENCE: GoDuration = GoDuration::seconds(60);
 /// A pod that starts after the timeout gets this long for its one look.
-const FIRST_LOOK: GoDuration = GoDuration::seconds(20);
+pub const FIRST_LOOK: GoDuration = GoDuration::seconds(20);
 
 #[derive(Debug)]
 pub struct Decision {
@@ -31,7 +31,7 @@ pub struct Decision {
 pub struct Clock {
     /// The Job's creation, so that a replacement pod keeps the same deadlines.
     pub started: Timestamp,
-    booted: Timestamp,
+    pub booted: Timestamp,
     /// By expectation, subject and severity.
     troubled_since: HashMap<(usize, String, Severity), Timestamp>,
     /// By expectation: when it last held.

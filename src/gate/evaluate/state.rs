@@ -38,9 +38,17 @@ impl GateState {
     pub fn assess(&mut self, now: Timestamp) -> Assessment {
         let started = self.clock.started;
         let mut verdicts = self.evaluator.verdicts(now, started);
-        let decision = self
-            .clock
-            .decide(&self.evaluator.spec().expectations, &mut verdicts, now);
+        let unjudged = self.evaluator.unjudged(started, now);
+        let expectations = &self.evaluator.spec().expectations;
+        unjudged.show_to_clock(
+            expectations,
+            &mut verdicts,
+            (started, self.clock.booted),
+            now,
+        );
+        let mut decision =
+            self.clock
+                .decide(&self.evaluator.spec().expectations, &mut verdicts, now);
         // A quiet watch proves nothing over time: its connection may be dead.
         let is_doubtful = decision.state == State::Open
             && (self.evaluator.needs_confirming() || self.needs_every_change());
@@ -48,6 +56,7 @@ impl GateState {
             self.confirmations += 1;
         }
         self.is_confirming = is_doubtful;
+        unjudged.hold(&mut decision, &mut verdicts);
         let state = if is_doubtful && !self.evaluator.is_confirmed(self.confirmations) {
             State::Closed
         } else {

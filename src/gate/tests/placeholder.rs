@@ -159,3 +159,16 @@ fn only_the_job_of_its_own_template_can_open_or_fail_it() {
     assert!(placeholder().belongs_with(&job("mine")));
     assert!(!placeholder().belongs_with(&job("older")) && !placeholder().belongs_with(&yaml("{}")));
 }
+
+#[test]
+fn a_replaced_one_is_ready_and_clears_its_failure_unless_its_own_job_waits() {
+    let own = deployment("mine", "ProgressDeadlineExceeded");
+    let waiting = yaml("{metadata: {uid: a}}");
+    for (job, is_ready) in [(None, true), (Some(&waiting), false)] {
+        let mut placeholder = placeholder();
+        placeholder.yield_to(Some("next".into()), job);
+        let status = show(&mut placeholder, 0, Some(Severity::Failed), job, &own);
+        assert_eq!((status.is_ready, status.failure), (is_ready, None));
+        assert_eq!(status.conditions[0]["status"], "True");
+    }
+}

@@ -19,7 +19,7 @@ const REPLY_DEADLINE: Duration = Duration::from_secs(15);
 const BODY_DEADLINE: Duration = Duration::from_mins(1);
 const LONGEST_RETRY_AFTER: u64 = 30;
 const MAX_BODY_BYTES: usize = 256 << 20;
-const MAX_LINE_BYTES: usize = 32 << 20;
+pub const MAX_OBJECT_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Failure {
@@ -168,6 +168,15 @@ async fn collect(body: Body) -> Result<Vec<u8>, Failure> {
         .map_err(|_| Failure::new(None, "the reply did not end in time"))?
 }
 
+/// `None` at the end. The deadline is for each chunk, so the time that the gate takes over the last does not count.
+pub async fn next_chunk(body: &mut Body) -> Result<Option<Bytes>, Failure> {
+    let frame = timeout(BODY_DEADLINE, body.frame())
+        .await
+        .map_err(|_| Failure::new(None, "the reply did not end in time"))?;
+    let frame = frame.transpose().map_err(|error| Failure::of(&error))?;
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+}
+
 /// A stream with one JSON value to a line.
 pub struct Lines(
     FramedRead<StreamReader<BoxStream<'static, io::Result<Bytes>>, Bytes>, LinesCodec>,
@@ -178,7 +187,7 @@ impl Lines {
         let chunks = body.into_data_stream().map_err(io::Error::other).boxed();
         Self(FramedRead::new(
             StreamReader::new(chunks),
-            LinesCodec::new_with_max_length(MAX_LINE_BYTES),
+            LinesCodec::new_with_max_length(MAX_OBJECT_BYTES),
         ))
     }
 

@@ -77,6 +77,12 @@ fn reads(workload: &Workload<'_>) -> Rights {
         watches.extend(WatchSpec::own_app(spec));
         watches
     });
+    if workload.kind == GateKind::Placeholder
+        && let Some(peers) = WatchSpec::peers(&workload.spec)
+    {
+        let key = (peers.namespace, peers.group, workload.kind.plural().into());
+        reads.entry(key).or_default().insert(None);
+    }
     // A placeholder follows its Job too.
     for own in [GateKind::Job, workload.kind] {
         let key = (

@@ -1,6 +1,6 @@
 //! What is kept of one object. Most bodies are dropped as soon as they are judged.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -100,7 +100,7 @@ pub struct CachedObject {
     pub group: Box<str>,
     pub kind: Box<str>,
     /// `namespace/name`.
-    pub key: Rc<str>,
+    pub key: Arc<str>,
     pub uid: Box<str>,
     pub resource_version: Box<str>,
     pub owners: Box<[Box<str>]>,

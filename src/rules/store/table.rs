@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Bucket, CachedObject, WatchState};
 
 #[derive(Debug, Default)]
-pub struct Group([BTreeMap<Rc<str>, Rc<CachedObject>>; Bucket::ALL.len()]);
+pub struct Group([BTreeMap<Arc<str>, Rc<CachedObject>>; Bucket::ALL.len()]);
 
 impl Group {
     pub fn with(&self, bucket: Bucket) -> impl ExactSizeIterator<Item = &CachedObject> {
@@ -29,7 +30,7 @@ impl Group {
     }
 
     fn insert(&mut self, cached: &Rc<CachedObject>) {
-        self.0[cached.bucket as usize].insert(Rc::clone(&cached.key), Rc::clone(cached));
+        self.0[cached.bucket as usize].insert(Arc::clone(&cached.key), Rc::clone(cached));
     }
 
     fn remove(&mut self, key: &str) -> Option<Rc<CachedObject>> {
@@ -45,7 +46,7 @@ pub struct Table {
     all: Group,
     by_owner: HashMap<Box<str>, Group>,
     /// During a list: what it has not brought yet.
-    unlisted: HashSet<Rc<str>>,
+    unlisted: HashSet<Arc<str>>,
 }
 
 impl Table {
@@ -104,7 +105,7 @@ impl Table {
         self.unlisted = self
             .all
             .iter()
-            .map(|cached| Rc::clone(&cached.key))
+            .map(|cached| Arc::clone(&cached.key))
             .collect();
     }
 

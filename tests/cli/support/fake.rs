@@ -36,8 +36,13 @@ impl State {
     }
 
     pub fn send(&mut self, event: &Value) {
+        self.send_all(std::slice::from_ref(event));
+    }
+
+    pub fn send_all(&mut self, events: &[Value]) {
+        let lines: Vec<_> = events.iter().map(|event| format!("{event}\n")).collect();
         self.watches
-            .retain_mut(|watch| watch.write_all(format!("{event}\n").as_bytes()).is_ok());
+            .retain_mut(|watch| watch.write_all(lines.concat().as_bytes()).is_ok());
     }
 
     pub fn set(&mut self, name: &str, phase: &str) {

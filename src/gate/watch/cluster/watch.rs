@@ -6,17 +6,16 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout};
 
 use super::discovery::Resource;
 use super::{Cluster, LONGEST_PAUSE};
 use crate::gate::watch::http::{self as client, Failure, Lines};
+use crate::gate::watch::list::Items;
 use crate::gate::watch::{Backoff, Feed};
 use crate::rules::WatchSpec;
-use crate::rules::store::KindChange;
+use crate::rules::store::{Change, KindChange};
 use crate::util::json::{self, text};
 
 /// The server sends a bookmark about once a minute, so a longer silence may be a dead connection.
@@ -24,6 +23,10 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(90);
 const WATCH_SECONDS: u32 = 3600;
 /// A watch that ends sooner than this did not really start.
 const SHORTEST_WATCH: Duration = Duration::from_secs(1);
+/// Pages are read item by item, but the server builds each whole, and gives it a minute.
+const PAGE_BYTES: usize = 16 << 20;
+const SMALLEST_PAGE: usize = 20;
+const LARGEST_PAGE: usize = 500;
 /// One object of these can be a megabyte.
 const BULKY_KINDS: [&str; 5] = [
     "ClusterServiceVersion",
@@ -32,14 +35,6 @@ const BULKY_KINDS: [&str; 5] = [
     "ConfigMap",
     "Application",
 ];
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    #[serde(default)]
-    metadata: Value,
-    #[serde(borrow, default)]
-    items: Option<Vec<&'a RawValue>>,
-}
 
 struct Watcher<'a> {
     cluster: &'a Cluster,
@@ -63,9 +58,14 @@ pub async fn follow(
         feed,
     };
     let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+    let mut limit = if BULKY_KINDS.contains(&resource.kind.as_str()) {
+        SMALLEST_PAGE
+    } else {
+        LARGEST_PAGE
+    };
     loop {
         let began = Instant::now();
-        let (verb, failure) = match watcher.list(confirmation).await {
+        let (verb, failure) = match watcher.list(confirmation, &mut limit).await {
             Ok(version) => match watcher.watch(version).await {
                 Ok(()) => continue,
                 Err(failure) => ("watch", failure),
@@ -73,6 +73,21 @@ pub async fn follow(
             Err(failure) => ("list", failure),
         };
         let mut error = cluster.error(&failure);
+        // An object in any namespace that cannot be converted stops the server's cache, and with it every watch of the
+        // kind. The list has just worked, and a gate lists once more before it opens.
+        let is_uncached =
+            error.is_of_conversion() || error.message.contains("storage is (re)initializing");
+        if verb == "watch" && is_uncached && watch_spec.kind.is_none() {
+            backoff.pause(None).await;
+            continue;
+        }
+        if verb == "list"
+            && failure
+                .status
+                .is_none_or(|status| status == StatusCode::GATEWAY_TIMEOUT)
+        {
+            limit = SMALLEST_PAGE;
+        }
         if failure.is(StatusCode::FORBIDDEN) {
             error.message = watcher.forbidden(verb);
         }
@@ -138,31 +153,34 @@ impl Watcher<'_> {
         object
     }
 
-    /// Returns the version to watch from.
-    async fn list(&self, confirmation: u64) -> Result<String, Failure> {
+    /// Returns the version to watch from. `limit` follows the size of the objects.
+    async fn list(&self, confirmation: u64, limit: &mut usize) -> Result<String, Failure> {
         self.send(KindChange::Listing).await;
-        let limit = if BULKY_KINDS.contains(&self.resource.kind.as_str()) {
-            20
-        } else {
-            500
-        };
         let mut next = None;
         loop {
             let request = self.request(&[("limit", Some(limit.to_string())), ("continue", next)]);
-            let bytes = client::fetch(&self.cluster.client, request, Vec::new()).await?;
-            let page: Page<'_> =
-                serde_json::from_slice(&bytes).map_err(|error| Failure::garbled(&error))?;
-            for item in page.items.into_iter().flatten() {
-                self.send(KindChange::Put(
-                    self.typed(client::parse(item.get().as_bytes())?),
-                ))
-                .await;
+            let body = client::open_promptly(&self.cluster.client, request, Vec::new()).await?;
+            let (mut items, mut count, mut bytes) = (Items::new(body), 0, 0);
+            while let Some(item) = items.next().await? {
+                (count, bytes) = (count + 1, bytes + item.len());
+                let put = || {
+                    let object = self.typed(client::parse(&item)?);
+                    Ok::<_, Failure>(Change::Of(
+                        self.resource.kind.clone(),
+                        KindChange::Put(object),
+                    ))
+                };
+                self.feed.send_with(put).await?;
             }
-            next = Some(text(&page.metadata, &["continue"]).to_owned())
-                .filter(|token| !token.is_empty());
+            let metadata = items.finish()?;
+            if let Some(fitting) = PAGE_BYTES.saturating_mul(count).checked_div(bytes) {
+                *limit = fitting.clamp(SMALLEST_PAGE, LARGEST_PAGE);
+            }
+            next =
+                Some(text(&metadata, &["continue"]).to_owned()).filter(|token| !token.is_empty());
             if next.is_none() {
                 self.send(KindChange::Listed(confirmation)).await;
-                return Ok(text(&page.metadata, &["resourceVersion"]).to_owned());
+                return Ok(text(&metadata, &["resourceVersion"]).to_owned());
             }
         }
     }
@@ -227,8 +245,7 @@ mod tests {
 
     use super::*;
     use crate::gate::Mode;
-    use crate::gate::watch::Reader;
-    use crate::rules::store::Change;
+    use crate::gate::watch::{Delivery, Reader};
     use crate::spec::kinds::POD;
 
     /// It serves no pods, and its watches never say a word.
@@ -253,13 +270,18 @@ mod tests {
         let feed = Feed {
             watch: 0,
             changes,
+            tickets: std::sync::Weak::new(),
             requests: requests.subscribe(),
         };
         let (pods, started) = (WatchSpec::of(POD, None), Instant::now());
         let mut lists = Vec::new();
         let two_lists = async {
             while lists.len() < 2 {
-                if let Some((_, Change::Of(_, KindChange::Listed(_)))) = received.recv().await {
+                if let Some(Delivery {
+                    change: Change::Of(_, KindChange::Listed(_)),
+                    ..
+                }) = received.recv().await
+                {
                     lists.push(started.elapsed().as_secs());
                 }
             }
