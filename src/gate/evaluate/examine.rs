@@ -10,8 +10,9 @@ use super::target_check::TargetCheck;
 use crate::rules::health::{Basis, Checks, StatusSchema};
 use crate::rules::parents;
 use crate::rules::store::{Body, Bucket, CachedObject};
-use crate::spec::Spec;
-use crate::spec::kinds::GroupKind;
+use crate::spec::kinds::{APPLICATION, APPLICATION_SET, GroupKind};
+use crate::spec::{Expectation, Spec};
+use crate::util::json;
 
 pub(super) struct Examiner {
     pub spec: Arc<Spec>,
@@ -72,7 +73,9 @@ impl Case {
                 if is_ours || matches!(cached.health.basis, Basis::Generic | Basis::Silent) {
                     cached.bucket = Bucket::Dependent;
                 }
-                cached.body = parents::body_to_keep(object);
+                if !is_unrelated_app(&object, &examiner.spec) {
+                    cached.body = parents::body_to_keep(object);
+                }
             }
         }
         Finding {
@@ -80,6 +83,49 @@ impl Case {
             kind: self.kind,
             cached,
             timed,
+        }
+    }
+}
+
+/// A set's gate sees every Application in the namespace, and each may hold its Helm values several times over.
+fn is_unrelated_app(object: &Value, spec: &Spec) -> bool {
+    let owners = json::items(object, &["metadata", "ownerReferences"]);
+    let may_reach_it = |expectation: &Expectation| {
+        let target = &expectation.target;
+        let may_own_it = |owner: &Value| {
+            let name = json::text(owner, &["name"]);
+            target.kind.group_kind() != APPLICATION_SET
+                || name.is_empty()
+                || target.name.as_ref().is_none_or(|wanted| wanted == name)
+        };
+        expectation.policy.recursive || owners.iter().any(may_own_it)
+    };
+    GroupKind::of(object) == APPLICATION && !spec.expectations.iter().any(may_reach_it)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{spec, yaml};
+
+    #[test]
+    fn only_the_apps_that_no_expectation_can_reach_lose_their_bodies() {
+        for (expectation, owners, is_unrelated) in [
+            ("applicationset/ours", "[]", true),
+            ("applicationset/ours", "[{name: other}]", true),
+            ("applicationset/ours", "[{name: ours}]", false),
+            (
+                "{kind: ApplicationSet, selector: a=b}",
+                "[{name: other}]",
+                false,
+            ),
+            ("{kind: Application, name: a, recursive: true}", "[]", false),
+        ] {
+            let app = yaml(&format!(
+                "{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{ownerReferences: {owners}}}}}"
+            ));
+            let found = is_unrelated_app(&app, &spec(expectation));
+            assert_eq!(found, is_unrelated, "{expectation} and {owners}");
         }
     }
 }
