@@ -42,7 +42,7 @@ pub struct Placeholder {
     /// All has been well since this Job failed, so its failure says nothing of the present.
     has_recovered: bool,
     opened: Option<String>,
-    is_replaced: bool,
+    successor: Option<String>,
 }
 
 fn raised<'a>(object: &'a Value, kind: &str) -> Option<&'a str> {
@@ -87,7 +87,7 @@ impl Placeholder {
             has_retried: false,
             has_recovered: false,
             opened: None,
-            is_replaced: false,
+            successor: None,
         }
     }
 
@@ -116,7 +116,7 @@ impl Placeholder {
     /// The successor for which it stands down. While its own Job waits, a sync is applying this one again.
     pub fn yield_to(&mut self, successor: Option<String>, job: Option<&Value>) -> Option<String> {
         let successor = successor.filter(|_| !job.is_some_and(is_waiting));
-        self.is_replaced = successor.is_some();
+        self.successor.clone_from(&successor);
         successor
     }
 
@@ -144,7 +144,7 @@ impl Placeholder {
             .map(|since| self.grace.after(since))
             .filter(|until| self.was_ready && now < *until);
         self.was_ready = assessment.state == State::Open || trusted_until.is_some();
-        let is_ready = self.was_ready || self.opened.is_some() || self.is_replaced;
+        let is_ready = self.was_ready || self.opened.is_some() || self.successor.is_some();
         let quiet_until = self.quiet_until.filter(|until| now < *until);
         let job_failure =
             job.and_then(|job| raised(job, "FailureTarget").or_else(|| raised(job, "Failed")));

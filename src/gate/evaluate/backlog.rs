@@ -8,7 +8,7 @@ use super::clock::{Decision, FIRST_LOOK};
 use super::{Case, Evaluator, State, Wiring};
 use crate::rules::store::{Table, WatchState};
 use crate::rules::{Severity, Verdict};
-use crate::spec::{Expectation, GoDuration};
+use crate::spec::{Expectation, GoDuration, Timeout};
 
 const UNJUDGED: &str =
     "is still being judged: there is much of it, or a health script or CEL expression is slow";
@@ -73,7 +73,7 @@ impl Unjudged {
         now: Timestamp,
     ) {
         let timeouts = expectations.iter().map(|one| one.policy.timeout);
-        let longest = timeouts.max().and_then(|timeout| timeout.duration());
+        let longest = timeouts.max().and_then(Timeout::duration);
         let is_time_up = has_passed(longest, started, now);
         for ((subject, expectation), verdict) in self.0.iter().zip(expectations).zip(verdicts) {
             let Some(subject) = subject else { continue };
