@@ -3,3 +3,5 @@ mod olm;
 mod orders;
 mod placeholder;
 mod rollouts;
+mod siblings;
+mod succession;

@@ -14,6 +14,7 @@ mod round_trip;
 mod serve;
 mod sets;
 mod settings;
+mod slow;
 mod snapshots;
 mod support;
 mod tools;
