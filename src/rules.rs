@@ -2,6 +2,7 @@
 
 mod action;
 pub mod argocd;
+pub mod freshness;
 pub mod health;
 mod kinds;
 mod own_sync;

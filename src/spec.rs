@@ -1,5 +1,6 @@
 //! What both sides agree on: the syntax of expectations, and the spec that a gate carries from render to pod.
 
+mod content;
 mod duration;
 mod expectation;
 mod format;
@@ -10,6 +11,7 @@ mod selector;
 mod source;
 mod syntax;
 
+pub use content::{Content, Field, Place, ValueHash};
 pub use duration::{GoDuration, Timeout};
 pub use expectation::{
     Children, Expectation, Kind, OnSuperseded, OnSyncWindow, OnTimeout, Policy, Target, Until,

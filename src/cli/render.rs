@@ -129,16 +129,19 @@ impl Plan {
             settings: &rendered.settings,
             argocd_namespace: install.argocd_namespace(),
         };
-        let preview = Preview::new(
-            &rendered,
-            plan::warnings(
-                &rendered.plan,
-                &inputs,
-                &rendered.surroundings.scripts,
-                manifest.as_ref(),
-            ),
-            plan::notes(&rendered.plan, manifest.as_ref()),
-        );
+        let scripts = &rendered.surroundings.scripts;
+        let mut warnings = plan::warnings(&rendered.plan, &inputs, scripts, manifest.as_ref());
+        let has_fingerprints = rendered
+            .plan
+            .gates
+            .iter()
+            .any(|gate| !gate.wanted.is_empty());
+        if has_fingerprints && self.source.path != Path::new("-") {
+            let again = render::render(&self.source.path, &app, &install)?;
+            warnings.extend(plan::unstable::between_renders(&rendered.plan, &again.plan));
+        }
+        let notes = plan::notes(&rendered.plan, manifest.as_ref());
+        let preview = Preview::new(&rendered, warnings, notes);
         print(|out| match self.output {
             Format::Table => writeln!(out, "{}", preview.table()),
             Format::Json => writeln!(out, "{:#}", serde_json::json!(preview)),

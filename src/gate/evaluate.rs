@@ -17,6 +17,7 @@ pub use offline::offline;
 pub use state::GateState;
 
 use self::target_check::TargetCheck;
+use crate::rules::freshness::{self, Comparison};
 use crate::rules::health::{Basis, Checks};
 use crate::rules::parents::{self, RuleContext};
 use crate::rules::store::Body;
@@ -24,7 +25,7 @@ use crate::rules::store::{Bucket, CachedObject, Change, KindChange, View, Watch,
 use crate::rules::{Action, OwnSync};
 use crate::rules::{Blocker, Severity, Verdict, WatchSpec};
 use crate::spec::kinds::{APPLICATION, GroupKind};
-use crate::spec::{GoDuration, MANAGED_BY, Spec, Until};
+use crate::spec::{GoDuration, MANAGED_BY, Spec, Target, Until};
 use crate::util::credentials;
 use crate::util::diagnostic::Diagnostic;
 use crate::util::json;
@@ -37,6 +38,7 @@ struct Wiring {
     target_check: TargetCheck,
     target: usize,
     owner: Option<usize>,
+    declarers: Vec<usize>,
     related: Vec<usize>,
 }
 
@@ -51,10 +53,23 @@ impl Wiring {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Target(usize),
-    Owner,
+    Owner(usize),
+    /// Of an expectation, and which of its declarers.
+    Declarer(usize, usize),
     OwnApp,
     /// Shared between expectations.
     Related,
+}
+
+impl Role {
+    fn target(self, spec: &Spec) -> Option<&Target> {
+        match self {
+            Self::Target(index) => Some(&spec.expectations[index].target),
+            Self::Owner(index) => spec.expectations[index].owner.as_ref(),
+            Self::Declarer(index, nth) => Some(&spec.expectations[index].declarers[nth]),
+            Self::OwnApp | Self::Related => None,
+        }
+    }
 }
 
 /// Failed discoveries, lists and watches.
@@ -100,10 +115,15 @@ impl Evaluator {
             wirings.push(Wiring {
                 target_check: TargetCheck::new(expectation).map_err(Diagnostic::new)?,
                 target: watch((&expectation.target).into(), Role::Target(index)),
-                owner: expectation
-                    .owner
-                    .as_ref()
-                    .map(|owner| watch(owner.into(), Role::Owner)),
+                owner: expectation.owner.as_ref().map(|owner| {
+                    let mut all = spec.expectations.iter();
+                    let first = all.position(|other| other.owner == expectation.owner);
+                    watch(owner.into(), Role::Owner(first.unwrap_or(index)))
+                }),
+                declarers: freshness::declarer::watches(expectation)
+                    .enumerate()
+                    .map(|(nth, declarer)| watch(declarer, Role::Declarer(index, nth)))
+                    .collect(),
                 related: parents::related_watches(expectation, &spec)
                     .into_iter()
                     .map(|watch_spec| watch(watch_spec, Role::Related))
@@ -164,7 +184,7 @@ impl Evaluator {
             Role::Target(index) => {
                 Some(&self.spec.expectations[index].target).filter(|target| target.is_list)
             }
-            Role::Owner | Role::OwnApp | Role::Related => None,
+            Role::Owner(_) | Role::Declarer(..) | Role::OwnApp | Role::Related => None,
         };
         let Some(table) = self.watches[watch].tables.get_mut(&kind) else {
             return;
@@ -202,7 +222,8 @@ impl Evaluator {
         }
     }
 
-    fn put(&mut self, watch: usize, kind: String, object: Value, now: Timestamp) {
+    fn put(&mut self, watch: usize, kind: String, mut object: Value, now: Timestamp) {
+        freshness::discount_status_writes(&mut object);
         let is_ours = parents::replaces_script(GroupKind::of(&object));
         let is_deleting = !object["metadata"]["deletionTimestamp"].is_null();
         let health = if is_ours && !is_deleting {
@@ -215,6 +236,9 @@ impl Evaluator {
             None => health,
         };
         let mut cached = CachedObject::new(&object, health);
+        cached.comparison = self.roles[watch]
+            .target(&self.spec)
+            .and_then(|target| Comparison::new(&object, target, &self.spec));
         let id = (watch, kind, cached.key.to_string());
         if cached.health.is_timed {
             self.timed.insert(id.clone(), object.clone());
@@ -232,7 +256,7 @@ impl Evaluator {
                     now,
                 );
             }
-            Role::Owner => cached.body = Body::json(object),
+            Role::Owner(_) | Role::Declarer(..) => cached.body = Body::json(object),
             Role::OwnApp => self.own_sync.observe(&object, &self.spec),
             Role::Related => {
                 if is_ours || matches!(cached.health.basis, Basis::Generic | Basis::Silent) {
@@ -295,10 +319,13 @@ impl Evaluator {
                 started,
             };
             let owner = wiring.owner.map(|owner| &self.watches[owner]);
+            let declarers = wiring.declarers.iter().map(|index| &self.watches[*index]);
             let verdict = self
                 .obstruction(wiring, &context)
                 .or_else(|| unread.clone().map(Verdict::from))
-                .unwrap_or_else(|| targets::judge(&self.watches[wiring.target], owner, &context));
+                .unwrap_or_else(|| {
+                    targets::judge(&self.watches[wiring.target], owner, declarers, &context)
+                });
             let verdict = self.with_refusals(self.own_sync.overrule(verdict, &context));
             verdict.and(Verdict {
                 recheck: self.next_tick,

@@ -11,6 +11,7 @@ mod parse;
 mod rollout;
 mod settings;
 mod shapes;
+mod stamp;
 
 pub use annotations::{Annotated, SYNC_WAVE, is_ours, read as read_annotations};
 pub use expectation::{Declared, RawExpectation, parse_expectations};
@@ -20,3 +21,4 @@ pub use options::{Options, Rbac};
 pub use rollout::{Dependency, Pin};
 pub use settings::{Layers, Rule, Settings};
 pub use shapes::{KindName, Many, Short};
+pub use stamp::{Pointer, Stamp};

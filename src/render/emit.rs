@@ -78,8 +78,58 @@ fn emit(workloads: &[Workload<'_>], inputs: &Inputs<'_>) -> Emitted {
     emitted
 }
 
-/// Hooks never make an app OutOfSync, so a source of nothing but gates needs one ordinary object, or it would never sync.
+/// Hooks never make an app OutOfSync, so it takes an ordinary object to make a change of gates sync.
 pub fn anchor(plan: &Plan, inputs: &Inputs<'_>) -> Option<Value> {
+    anchor_of_bare_gates(plan, inputs).or_else(|| anchor_on_request(plan, inputs))
+}
+
+/// `syncOnChange`. It comes after the gates, so that the app stays OutOfSync until they have opened.
+fn anchor_on_request(plan: &Plan, inputs: &Inputs<'_>) -> Option<Value> {
+    let settings = inputs.settings;
+    let namespace = settings
+        .gate_namespace
+        .as_ref()
+        .unwrap_or(&inputs.app.namespace);
+    if !settings.sync_on_change || namespace.is_empty() {
+        return None;
+    }
+    let declared = |gate: &plan::Gate| {
+        let declarations: Vec<_> = gate
+            .entries
+            .iter()
+            .map(|entry| &entry.declaration)
+            .collect();
+        json!([gate.name, declarations])
+    };
+    let hash = plan::short_hash(&plan.gates.iter().map(declared).collect());
+    let after_gates = plan
+        .gates
+        .iter()
+        .rfind(|gate| gate.position.phase == Phase::Sync);
+    let after_gates = after_gates.map(|gate| gate.position.wave.saturating_add(1));
+    // A wave of its own at the end would make the sync wait for the health of the one before.
+    let users = plan
+        .objects
+        .iter()
+        .filter(|object| !plan::is_generated(&object.document));
+    let a_used_wave = users
+        .flat_map(plan::Object::positions)
+        .find(|position| position.phase == Phase::Sync);
+    let position = Position {
+        phase: Phase::Sync,
+        wave: after_gates
+            .or(a_used_wave.map(|position| position.wave))
+            .unwrap_or(settings.wave_offset),
+    };
+    let name = plan::object_name("gates", &Value::Null, inputs);
+    let metadata = metadata(&name, Some(namespace), position, None);
+    Some(
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"hash": hash}}),
+    )
+}
+
+/// A source of nothing but gates always needs one, or it would never sync.
+fn anchor_of_bare_gates(plan: &Plan, inputs: &Inputs<'_>) -> Option<Value> {
     let first = plan.gates.first().filter(|_| plan.objects.is_empty())?;
     let names: Vec<_> = plan.gates.iter().map(|gate| &gate.name).collect();
     let content: Vec<_> = plan

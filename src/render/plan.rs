@@ -10,7 +10,9 @@ mod objects;
 mod pin;
 mod resolve;
 mod rules;
+pub mod unstable;
 mod validate;
+mod wanted;
 mod warnings;
 
 use std::collections::BTreeMap;
@@ -26,7 +28,8 @@ pub use resolve::{Scope, resolve};
 pub use warnings::{Warning, warnings};
 
 use self::objects::Objects;
-use crate::render::config::{Declared, Options, Phase, Rbac, Settings};
+use self::wanted::Wanted;
+use crate::render::config::{Declared, Options, Phase, Pointer, Rbac, Settings, Stamp};
 use crate::render::source::App;
 use crate::spec::OnSuperseded;
 use crate::spec::kinds::APPLICATION;
@@ -59,8 +62,12 @@ pub struct Entry {
     pub has_placeholder: bool,
     pub location: Location,
     stamps: bool,
+    /// What `stamp` leaves out.
+    left_out: Vec<Pointer>,
+    /// The objects that it stands on, by index.
+    declared_by: Vec<usize>,
     /// What the user wrote, for the fingerprint.
-    declaration: Value,
+    pub declaration: Value,
 }
 
 #[derive(Debug)]
@@ -69,6 +76,7 @@ pub struct Gate {
     pub name: String,
     pub namespace: String,
     pub entries: Vec<Entry>,
+    pub wanted: Vec<Wanted>,
 }
 
 pub struct Plan {
@@ -151,10 +159,12 @@ pub fn plan(documents: Vec<Document>, inputs: &Inputs<'_>) -> Result<Plan> {
             name: gate_name(position, &entries, inputs),
             namespace,
             entries,
+            wanted: Vec::new(),
         });
     }
     deadlock::check(&gates, &objects, inputs)?;
     edits::apply(&mut objects, &mut gates)?;
+    wanted::add_declarers(&objects, &mut gates, inputs)?;
     Ok(Plan {
         objects: objects.all,
         gates,
@@ -185,7 +195,7 @@ fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, 
             emits_rbac: settings.service_account.is_none(),
             is_requirement,
         };
-        let entry = entry(
+        let mut entry = entry(
             declared,
             &declared.raw.over(options),
             position,
@@ -194,6 +204,7 @@ fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, 
             pins,
         )
         .map_err(|error| error.at(declared.origin.location(&[])))?;
+        entry.declared_by.extend(declarer);
         let entries = gates.entry(position).or_default();
         match entries.iter_mut().find(|same| {
             same.expectation == entry.expectation && same.has_cluster_rbac == entry.has_cluster_rbac
@@ -203,6 +214,8 @@ fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, 
                     same.has_placeholder || entry.has_placeholder,
                     same.stamps || entry.stamps,
                 );
+                same.left_out.extend(entry.left_out);
+                same.declared_by.extend(entry.declared_by);
             }
             None => entries.push(entry),
         }
@@ -309,7 +322,9 @@ fn entry(
         has_cluster_rbac: options.rbac == Some(Rbac::Cluster),
         has_placeholder,
         location: declared.origin.location(&[]),
-        stamps: options.stamp != Some(Flag(false)),
+        stamps: !Stamp::is_off(options.stamp.as_ref()),
+        left_out: Stamp::left_out(options.stamp.as_ref()).to_vec(),
+        declared_by: Vec::new(),
         declaration: serde_json::json!([declared.raw, explicit, scope.is_requirement]),
     })
 }

@@ -18,9 +18,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use conditions::{Condition, condition, conditions};
-pub use freshness::{Freshness, freshness, last_spec_write, may_predate_spec};
+pub use freshness::{Freshness, freshness};
 pub use generic::counts::StatusSchema;
 pub use pod::problem as pod_problem;
+
+pub use super::freshness::writes::{last_spec_write, may_predate_spec};
 
 use crate::spec::Scripts;
 use crate::spec::kinds::GroupKind;

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::argocd::{Application, Phase, SyncStatus};
+use super::freshness::applied::has_applied_wave_of;
 use super::parents::RuleContext;
 use super::{Action, Deed, Severity, Verdict};
 use crate::spec::{GoDuration, OnSuperseded, Spec, is_commit};
@@ -30,6 +31,7 @@ pub struct OwnSync {
     /// A manual sync can be of a commit that the app's status has not heard of, so `head` may be the older one.
     is_head_certain: bool,
     is_gone: bool,
+    has_applied_wave: bool,
 }
 
 impl OwnSync {
@@ -42,6 +44,7 @@ impl OwnSync {
         if self.started_at.is_none() && sync.is_running() {
             self.started_at = sync.started_at;
         }
+        self.has_applied_wave = sync.is_running() && has_applied_wave_of(&spec.name, object);
         let index = spec
             .source
             .as_ref()
@@ -88,6 +91,11 @@ impl OwnSync {
 
     pub fn started_at(&self) -> Option<Timestamp> {
         self.started_at
+    }
+
+    /// Whether Argo CD is done applying the gate's wave.
+    pub fn has_applied_wave(&self) -> bool {
+        self.has_applied_wave
     }
 
     pub fn is_automated(&self) -> bool {

@@ -19,7 +19,7 @@ pub mod strimzi;
 
 use serde_json::Value;
 
-pub use context::{RuleContext, settled_at};
+pub use context::RuleContext;
 
 use self::operator::{Filters, Operator};
 use crate::rules::store::{Body, CachedObject};
@@ -120,6 +120,7 @@ pub fn watches(expectation: &Expectation, spec: &Spec) -> Vec<WatchSpec> {
     let named = std::iter::once(&expectation.target)
         .chain(&expectation.owner)
         .map(WatchSpec::from);
+    let named = named.chain(crate::rules::freshness::declarer::watches(expectation));
     named.chain(related_watches(expectation, spec)).collect()
 }
 

@@ -232,6 +232,9 @@ pub struct Expectation {
     /// Only what this object owns matches.
     #[serde(skip_serializing_if = "is_default")]
     pub owner: Option<Target>,
+    /// Custom resources that declare it. Their controllers must have seen this sync before the target is judged.
+    #[serde(skip_serializing_if = "is_default")]
+    pub declarers: Vec<Target>,
     /// Where the target's children and endpoints are sought. `None`: everywhere.
     #[serde(skip_serializing_if = "is_default")]
     pub within: Option<String>,

@@ -1,5 +1,7 @@
 //! All that a gate's pod is told. Rendered manifests store it, so every later release must read every version.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Expectation, Scripts, Selector, Source};
@@ -35,6 +37,9 @@ pub struct Spec {
     pub global_projects: Vec<GlobalProject>,
     #[serde(skip_serializing_if = "Scripts::is_empty")]
     pub scripts: Scripts,
+    /// By stamp: the `Content` of the objects that this sync applies, as far as there is room. Only a Job has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contents: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ mod deploy;
 mod docs;
 mod errors;
 mod files;
+mod freshness;
 mod gates;
 mod health;
 mod layout;

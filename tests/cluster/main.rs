@@ -3,6 +3,7 @@
 mod applications;
 mod disruptive;
 mod faults;
+mod freshness;
 mod notifications;
 mod operators;
 mod parity;

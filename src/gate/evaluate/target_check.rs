@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use crate::rules::health::cel::{Predicate, Undecided};
 use crate::rules::health::{self, Basis, Freshness};
-use crate::rules::parents;
 use crate::rules::store::Body;
 use crate::rules::store::{Bucket, CachedObject};
 use crate::rules::{Blocker, Severity};
+use crate::rules::{freshness, parents};
 use crate::spec::kinds::APPLICATION;
 use crate::spec::{Expectation, Until};
 
@@ -44,8 +44,7 @@ impl TargetCheck {
         let is_stamped = expectation.target.fingerprints.contains_key(cached.name());
         let is_parent =
             parents::descends(expectation) || parents::application::is_read_by_cel(expectation);
-        let is_settling =
-            health::may_predate_spec(&object) && parents::settled_at(&object) > Some(now);
+        let is_settling = freshness::is_settling(&object, now);
         if is_stamped || is_parent || is_settling || expectation.awaits(&Until::Serving) {
             cached.bucket = Bucket::Dependent;
             let body = Body::of(object);

@@ -1,8 +1,10 @@
 //! The verdict on one expectation: enough objects match, they are the ones that this sync applied, and all pass.
 
+use crate::rules::Verdict;
+use crate::rules::freshness::applied::{self, unapplied};
+use crate::rules::freshness::declarer;
 use crate::rules::parents::{self, RuleContext, application, serving};
 use crate::rules::store::{Bucket, CachedObject, Group, Watch};
-use crate::rules::{Severity, Verdict};
 use crate::spec::kinds::{APPLICATION, APPLICATION_SET};
 use crate::spec::{Target, Until};
 
@@ -18,14 +20,29 @@ pub fn matching<'a>(target: &'a Watch, owner: Option<&Watch>) -> Option<&'a Grou
     }
 }
 
-pub fn judge(target: &Watch, owner: Option<&Watch>, context: &RuleContext<'_>) -> Verdict {
+/// The target is judged only once the controllers that may change it have seen this sync.
+pub fn judge<'a>(
+    target: &Watch,
+    owner: Option<&Watch>,
+    declarers: impl Iterator<Item = &'a Watch>,
+    context: &RuleContext<'_>,
+) -> Verdict {
     let expectation = context.expectation;
-    if let Some(unready) = owner
+    let by_owner = owner
         .zip(expectation.owner.as_ref())
-        .and_then(|(watch, owner)| unready_owner(first(watch), owner, context))
-    {
-        return unready;
+        .map(|(watch, owner)| judge_owner(first(watch), owner, context));
+    let by_declarers = declarers
+        .zip(&expectation.declarers)
+        .map(|(watch, one)| declarer::judge(one, watch, context));
+    let fresh = Verdict::pass().and_all(by_owner.into_iter().chain(by_declarers));
+    if !fresh.holds() {
+        return fresh;
     }
+    fresh.and(judge_matches(target, owner, context))
+}
+
+fn judge_matches(target: &Watch, owner: Option<&Watch>, context: &RuleContext<'_>) -> Verdict {
+    let expectation = context.expectation;
     let matches = matching(target, owner);
     let mut verdict = matches.map_or_else(Verdict::pass, |group| judge_all(group, context));
     if expectation.awaits(&Until::Deleted) {
@@ -90,39 +107,33 @@ fn absence(context: &RuleContext<'_>) -> &'static str {
     }
 }
 
-fn unapplied(subject: String, evidence: &str) -> Verdict {
-    Verdict::block(
-        subject,
-        Severity::Unapplied,
-        format!("was not applied: {evidence}"),
-    )
-}
-
-/// Argo CD creates the gate before the custom resources of its wave, so the gate can meet their old selves.
-fn outdated(cached: &CachedObject, target: &Target, context: &RuleContext<'_>) -> Option<Verdict> {
-    let stamp = target
-        .fingerprints
-        .get(cached.name())
-        .filter(|stamp| !stamp.is_empty())?;
-    (cached.fingerprint.as_deref() != Some(stamp)).then(|| {
-        unapplied(
-            context.subject(cached),
-            "the live object does not carry this sync's fingerprint",
-        )
-    })
-}
-
-fn unready_owner(
+fn judge_owner(
     cached: Option<&CachedObject>,
     owner: &Target,
     context: &RuleContext<'_>,
-) -> Option<Verdict> {
+) -> Verdict {
     match cached {
-        Some(cached) => outdated(cached, owner, context).or_else(|| context.unsettled(cached)),
+        Some(cached) => once_applied(cached, owner, context, || {
+            context.unsettled(cached).unwrap_or_else(Verdict::pass)
+        }),
         None if owner.fingerprints.is_empty() => {
-            Some(Verdict::waiting(owner.to_string(), "does not exist yet"))
+            Verdict::waiting(owner.to_string(), "does not exist yet")
         }
-        None => Some(unapplied(owner.to_string(), "it does not exist")),
+        None => unapplied(owner.to_string(), "it does not exist"),
+    }
+}
+
+fn once_applied(
+    cached: &CachedObject,
+    target: &Target,
+    context: &RuleContext<'_>,
+    judge: impl FnOnce() -> Verdict,
+) -> Verdict {
+    let applied = applied::judge(cached, target, context);
+    if applied.holds() {
+        applied.and(judge())
+    } else {
+        applied
     }
 }
 
@@ -146,9 +157,13 @@ fn judge_all(group: &Group, context: &RuleContext<'_>) -> Verdict {
 
 fn judge_dependent(cached: &CachedObject, context: &RuleContext<'_>) -> Verdict {
     let expectation = context.expectation;
-    if let Some(outdated) = outdated(cached, &expectation.target, context) {
-        return outdated;
-    }
+    once_applied(cached, &expectation.target, context, || {
+        judge_applied(cached, context)
+    })
+}
+
+fn judge_applied(cached: &CachedObject, context: &RuleContext<'_>) -> Verdict {
+    let expectation = context.expectation;
     // An Application proves its freshness by what it was compared to.
     let reads_status = expectation.until != [Until::Exists] && cached.group_kind() != APPLICATION;
     if let Some(unsettled) = context.unsettled(cached).filter(|_| reads_status) {

@@ -8,11 +8,69 @@ use crate::gate::evaluate::GateState;
 use crate::gate::evaluate::State;
 use crate::rules::Severity;
 use crate::rules::store::{Change, KindChange, ReadError};
-use crate::spec::FINGERPRINT;
-use crate::testing::{Scenario, at, seeded};
+use crate::spec::{Content, FINGERPRINT, Target};
+use crate::testing::{Scenario, at, seeded, spec, yaml};
 use crate::util::json;
 
 const PARENT: &str = "Widget.example.com/main";
+
+/// How the gate is tied to the parent, and what the last sync has left.
+#[derive(Debug, Clone, Copy)]
+struct Setup {
+    /// The parent declares a wait for its child by name.
+    is_declarer: bool,
+    /// The old parent has been edited, and carries this sync's fingerprint.
+    has_drifted: bool,
+    /// The parent states its generation only on nested conditions.
+    is_nested: bool,
+}
+
+impl Setup {
+    fn status(self, observed: u32) -> String {
+        if self.is_nested {
+            format!(
+                "parents: [{{conditions: [{{type: Accepted, status: 'True', observedGeneration: {observed}}}]}}]"
+            )
+        } else {
+            format!("observedGeneration: {observed}")
+        }
+    }
+
+    fn scenario(self) -> Scenario {
+        let parent = Target {
+            fingerprints: [("main".into(), "new".into())].into(),
+            ..spec(PARENT).expectations.remove(0).target
+        };
+        let mut scenario;
+        if self.is_declarer {
+            scenario = Scenario::new("[deployment/child, deployment/other]");
+            scenario.spec.expectations[0].declarers.push(parent);
+        } else {
+            scenario = Scenario::new(
+                "[{kind: Widget.example.com, name: main, children: {}}, deployment/other]",
+            );
+            scenario.spec.expectations[0].target = parent;
+        }
+        let wanted = Content::of(&yaml("spec: {size: 2}"));
+        scenario.spec.contents = Some([("new".into(), wanted.encode())].into());
+        let stamp = if self.has_drifted { "new" } else { "old" };
+        scenario.put(
+            PARENT,
+            &format!(
+                "{{metadata: {{annotations: {{{FINGERPRINT}: {stamp}}}}}, spec: {{size: 1}}}}"
+            ),
+        );
+        scenario
+    }
+}
+
+fn setup() -> impl Strategy<Value = Setup> {
+    any::<[bool; 3]>().prop_map(|[is_declarer, has_drifted, is_nested]| Setup {
+        is_declarer,
+        has_drifted,
+        is_nested,
+    })
+}
 
 #[derive(Debug, Clone, Copy)]
 enum Step {
@@ -38,6 +96,7 @@ fn step() -> impl Strategy<Value = Step> {
 }
 
 struct World {
+    setup: Setup,
     scenario: Scenario,
     gate: GateState,
     /// By watch: batches that have been read and not yet delivered.
@@ -51,16 +110,10 @@ struct World {
 
 impl World {
     /// Everything looks healthy, and is left from the last sync.
-    fn new() -> Self {
-        let mut scenario = Scenario::new(
-            "[{kind: Widget.example.com, name: main, children: {}}, deployment/other]",
-        );
-        scenario.spec.expectations[0]
-            .target
-            .fingerprints
-            .insert("main".into(), "new".into());
+    fn new(setup: Setup) -> Self {
+        let mut scenario = setup.scenario();
         scenario
-            .status(PARENT, "observedGeneration: 1")
+            .status(PARENT, &setup.status(1))
             .deployment("child", 1)
             .own(PARENT, "Deployment/child")
             .deployment("other", 1);
@@ -72,6 +125,7 @@ impl World {
             .map(|watch| [scenario.listing(&watch.watch_spec, 0)].into())
             .collect();
         Self {
+            setup,
             scenario,
             gate,
             queues,
@@ -110,7 +164,7 @@ impl World {
                 self.facts[0] = true;
                 self.scenario.put(
                     PARENT,
-                    &format!("metadata: {{generation: 2, annotations: {{{FINGERPRINT}: new}}}}"),
+                    &format!("{{metadata: {{generation: 2, annotations: {{{FINGERPRINT}: new}}}}, spec: {{size: 2}}}}"),
                 );
                 self.announce(PARENT);
             }
@@ -118,7 +172,7 @@ impl World {
                 self.set_ready(2, "child", false);
                 // What the child was before the roll says nothing of the new spec.
                 (self.facts[1], self.true_since_asked[2]) = (true, false);
-                self.scenario.status(PARENT, "observedGeneration: 2");
+                self.scenario.status(PARENT, &self.setup.status(2));
                 self.announce(PARENT);
             }
             Step::Reconcile => {}
@@ -174,12 +228,12 @@ impl World {
 }
 
 proptest! {
-    #![proptest_config(seeded(400))]
+    #![proptest_config(seeded(800))]
 
     /// No reader can know of a change that is still on its way, so "now" is the gate's last fresh look.
     #[test]
-    fn a_gate_opens_only_on_what_is_true_and_does_open_in_the_end(steps in prop::collection::vec(step(), 0..150)) {
-        let mut world = World::new();
+    fn a_gate_opens_only_on_what_is_true_and_does_open_in_the_end(setup in setup(), steps in prop::collection::vec(step(), 0..150)) {
+        let mut world = World::new(setup);
         let mending = [Step::Apply, Step::Reconcile, Step::Child(true), Step::Other(true)];
         let draining = (0..1000).map(Step::Deliver);
         let opened = steps.into_iter().chain(mending).chain(draining).any(|step| {

@@ -28,6 +28,8 @@ pub struct Config {
     pub pin: Option<Pin>,
     /// Added last, to every object and gate of this source.
     pub wave_offset: Option<Whole<i32>>,
+    /// Emit a ConfigMap with a hash of the expectations, so that a change to them alone makes the app OutOfSync.
+    pub sync_on_change: Option<Flag>,
     /// For objects that you cannot annotate.
     pub rules: Option<Vec<RuleConfig>>,
     /// Gates that belong to no object.

@@ -38,8 +38,8 @@ macro_rules! with_options {
             pub placeholder: Option<crate::util::textual::Flag>,
             /// `cluster`: read through a ClusterRole.
             pub rbac: Option<crate::render::config::Rbac>,
-            /// `false`: no fingerprint, for charts whose output is random.
-            pub stamp: Option<crate::util::textual::Flag>,
+            /// `false`: no fingerprint. Or JSON pointers to the fields that it leaves out, such as a chart's random ones.
+            pub stamp: Option<crate::render::config::Stamp>,
             /// What a closed gate does when a newer commit waits for its automated sync to end.
             pub on_superseded: Option<crate::spec::OnSuperseded>,
             /// The Applications and ApplicationSets among a child's resources must pass too.
@@ -59,7 +59,7 @@ macro_rules! with_options {
                     on_sync_window: self.on_sync_window.or(weaker.on_sync_window),
                     placeholder: self.placeholder.or(weaker.placeholder),
                     rbac: self.rbac.or(weaker.rbac),
-                    stamp: self.stamp.or(weaker.stamp),
+                    stamp: self.stamp.as_ref().or(weaker.stamp.as_ref()).cloned(),
                     on_superseded: self.on_superseded.or(weaker.on_superseded),
                     recursive: self.recursive.or(weaker.recursive),
                     start_sync: self.start_sync.or(weaker.start_sync),

@@ -80,6 +80,7 @@ pub struct Layers<'a> {
 pub struct Settings {
     pub requires: Vec<Declared>,
     pub auto: bool,
+    pub sync_on_change: bool,
     /// And where it is set.
     pub pin: Option<(Pin, Location)>,
     pub wave_offset: i32,
@@ -141,6 +142,9 @@ impl Settings {
         self.add_lists(&config, &value, origin)?;
         self.check_containers(&value["pod"], origin)?;
         self.auto = config.auto.map_or(self.auto, |auto| auto.0);
+        self.sync_on_change = config
+            .sync_on_change
+            .map_or(self.sync_on_change, |flag| flag.0);
         self.pin = config
             .pin
             .map(|pin| (pin, origin.location(&["pin"])))

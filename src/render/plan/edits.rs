@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::fingerprint::fingerprint;
 use super::objects::{Object, Objects};
+use super::wanted::Wanted;
 use super::{Entry, Gate};
-use crate::render::config::{self, Phase, SYNC_WAVE};
+use crate::render::config::{self, Phase, SYNC_WAVE, Stamp};
 use crate::spec::kinds::APPLICATION_SET;
 use crate::spec::{FINGERPRINT, Target, Until};
 use crate::util::diagnostic::{Diagnostic, Result};
@@ -37,7 +37,7 @@ pub fn apply(objects: &mut Objects, gates: &mut [Gate]) -> Result<()> {
             continue;
         };
         if !watchers.is_empty() {
-            stamp(object, &mut value, watchers, gates);
+            stamp(index, object, &mut value, watchers, gates);
         }
         objects.all[index].document.set_value(value);
     }
@@ -86,16 +86,23 @@ fn watchers(objects: &Objects, gates: &[Gate]) -> BTreeMap<usize, Vec<Watcher>> 
 /// `stamp: false` on an object that someone else's expectation looks at.
 fn opts_out(object: &Object) -> bool {
     object.declared.as_ref().is_some_and(|declared| {
-        !declared.asks_for_a_gate() && declared.options.stamp.is_some_and(|stamp| !stamp.0)
+        !declared.asks_for_a_gate() && Stamp::is_off(declared.options.stamp.as_ref())
     })
 }
 
-fn stamp(object: &Object, value: &mut Value, watchers: &[Watcher], gates: &mut [Gate]) {
-    let declarations: Vec<_> = watchers
+fn stamp(
+    index: usize,
+    object: &Object,
+    value: &mut Value,
+    watchers: &[Watcher],
+    gates: &mut [Gate],
+) {
+    let entries: Vec<_> = watchers
         .iter()
-        .map(|(gate, entry)| &gates[*gate].entries[*entry].declaration)
+        .map(|(gate, entry)| &gates[*gate].entries[*entry])
         .collect();
-    let stamp = fingerprint(value, &declarations);
+    let wanted = Wanted::new(index, object, value, &entries);
+    let stamp = &wanted.stamp;
     json::map_mut(value, &["metadata", "annotations"])
         .insert(FINGERPRINT.into(), stamp.clone().into());
     if object.group_kind() == APPLICATION_SET {
@@ -103,6 +110,7 @@ fn stamp(object: &Object, value: &mut Value, watchers: &[Watcher], gates: &mut [
             .insert(FINGERPRINT.into(), stamp.clone().into());
     }
     for (gate, entry) in watchers {
+        gates[*gate].wanted.push(wanted.clone());
         let expectation = &mut gates[*gate].entries[*entry].expectation;
         let target = expectation
             .owner

@@ -101,7 +101,7 @@ impl Scope<'_> {
             .filter(|namespace| !namespace.is_empty())
     }
 
-    fn itself(&self, plural: Option<&String>) -> Result<(Target, Option<bool>)> {
+    pub(super) fn itself(&self, plural: Option<&String>) -> Result<(Target, Option<bool>)> {
         let no_object = || {
             Diagnostic::new("this expectation is about its own object, and stands on none")
                 .help("add `kind` and `name`, or use it in a rule or an annotation")
@@ -202,6 +202,7 @@ pub fn resolve(declared: &Declared, options: &Options, scope: &Scope<'_>) -> Res
             .then(|| scope.itself(None))
             .transpose()?
             .map(|(owner, _)| owner),
+        declarers: Vec::new(),
         min_count: raw.min_count.map(|count| count.0),
         until: raw.until.clone().unwrap_or_default().0,
         ready: raw.ready.clone(),

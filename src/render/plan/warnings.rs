@@ -50,6 +50,9 @@ pub fn warnings(
     linter.source();
     if let Some(application) = application {
         linter.application(application);
+        linter
+            .found
+            .extend(super::unstable::kept_by_argocd(plan, application));
     }
     let mut seen = BTreeSet::new();
     linter

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::conditions::{conditions, present};
@@ -98,34 +97,4 @@ fn observed_generation(object: &Value) -> Option<i64> {
         .or_else(in_other_conditions)
         .or(unset.first().copied())
         .or_else(in_synced_version)
-}
-
-/// Whether a status that states no generation may be left from an earlier spec.
-pub fn may_predate_spec(object: &Value) -> bool {
-    let entries = json::items(object, &["metadata", "managedFields"]).iter();
-    let status_writes = entries.filter(|entry| entry["fieldsV1"]["f:status"].is_object());
-    json::number(object, &["metadata", "generation"]) > Some(1)
-        && freshness(object) == Freshness::Unstated
-        && status_writes
-            .filter_map(|entry| json::time(entry, &["time"]))
-            .max()
-            <= last_spec_write(object)
-}
-
-/// When someone last wrote the object's desired state, to the second.
-pub fn last_spec_write(object: &Value) -> Option<Timestamp> {
-    let writes_spec = |entry: &&Value| {
-        let fields = entry["fieldsV1"].as_object();
-        let is_desired_state =
-            |field: &String| !matches!(field.as_str(), "f:status" | "f:metadata");
-        entry["subresource"] != "status"
-            && fields.is_some_and(|fields| fields.keys().any(is_desired_state))
-    };
-    let entries = json::items(object, &["metadata", "managedFields"])
-        .iter()
-        .filter(writes_spec);
-    entries
-        .filter_map(|entry| json::time(entry, &["time"]))
-        .max()
-        .or(json::time(object, &["metadata", "creationTimestamp"]))
 }

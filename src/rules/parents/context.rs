@@ -2,20 +2,13 @@
 
 use jiff::Timestamp;
 
-use crate::rules::health::{self, Basis, Freshness};
+use crate::rules::health::Basis;
 use crate::rules::store::{Bucket, CachedObject, Group, View};
-use crate::rules::{OwnSync, Severity, Verdict};
-use crate::spec::{Children, Expectation, GoDuration, Kind, Spec};
+use crate::rules::{OwnSync, Severity, Verdict, freshness};
+use crate::spec::{Children, Expectation, Kind, Spec};
 use crate::util::glob;
 
-/// How long a controller that states no generation gets to react. The extra second is lost to truncation.
-const SETTLING: GoDuration = GoDuration::seconds(10 + 1);
 const POD_DEPTH: usize = 3;
-
-/// From when a status that states no generation is believed.
-pub fn settled_at(object: &serde_json::Value) -> Option<Timestamp> {
-    health::last_spec_write(object).map(|written| SETTLING.after(written))
-}
 
 pub struct RuleContext<'a> {
     pub spec: &'a Spec,
@@ -87,21 +80,7 @@ impl<'a> RuleContext<'a> {
 
     /// Why nothing in this object's status can be believed yet, for good or ill.
     pub fn unsettled(&self, cached: &CachedObject) -> Option<Verdict> {
-        if cached.health.basis == Basis::Deleting {
-            return Some(self.waiting(cached, "is being deleted"));
-        }
-        match health::freshness(cached.body()) {
-            Freshness::Fresh => None,
-            stale @ Freshness::Stale { .. } => {
-                Some(self.waiting(cached, format!("is stale: {stale}")))
-            }
-            Freshness::Unstated if crate::spec::kinds::is_builtin_group(&cached.group) => None,
-            Freshness::Unstated => {
-                let settled = settled_at(cached.body())?;
-                let message = "was just changed and reports no observedGeneration, so its controller gets 10s to react";
-                (self.now < settled).then(|| self.waiting(cached, message).rechecked(settled))
-            }
-        }
+        freshness::unsettled(cached, self)
     }
 
     pub fn filter(&self) -> Option<&'a Children> {

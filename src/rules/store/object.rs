@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::rules::argocd::Application;
+use crate::rules::freshness::Comparison;
 use crate::rules::health::{self, Health, Status};
 use crate::rules::{Blocker, Severity};
 use crate::spec::FINGERPRINT;
@@ -118,6 +119,8 @@ pub struct CachedObject {
     pub fingerprint: Option<Box<str>>,
     /// When whoever wrote that stamp last changed it in any way.
     pub stamped: Option<Timestamp>,
+    /// For an object that this sync applies: how it stands to the render.
+    pub comparison: Option<Comparison>,
     pub body: Body,
 }
 
@@ -167,6 +170,7 @@ impl CachedObject {
             blockers: Box::default(),
             fingerprint: json::annotation(object, FINGERPRINT).map(Into::into),
             stamped: stamped(metadata),
+            comparison: None,
             body: Body::Dropped,
         }
     }

@@ -1,0 +1,54 @@
+//! A custom resource that declares a wait for something else, which its controller may be about to change.
+
+use super::applied::{await_apply, end_of_patience};
+use crate::rules::parents::RuleContext;
+use crate::rules::store::Watch;
+use crate::rules::{Severity, Verdict, WatchSpec};
+use crate::spec::{Expectation, GoDuration, Target};
+
+/// A gate's RBAC is created moments before it, so a first refusal may not last.
+const DENIED_PATIENCE: GoDuration = GoDuration::seconds(10);
+
+/// The gate goes on without one that is refused: an account of the user's own may not have been granted it.
+pub fn watches(expectation: &Expectation) -> impl Iterator<Item = WatchSpec> {
+    expectation.declarers.iter().map(WatchSpec::from)
+}
+
+/// Holds once the declarer's controller has seen what this sync applies. The declarer's health does not count.
+pub fn judge(declarer: &Target, watch: &Watch, context: &RuleContext<'_>) -> Verdict {
+    let go_on_from = |end, blocked: Verdict, why: &str| {
+        if context.now < end {
+            return blocked.rechecked(end);
+        }
+        Verdict::notice(format!(
+            "{declarer} {why}, so the gate cannot tell whether its controller has seen this sync"
+        ))
+    };
+    if let Some(blocker) = watch.read_blocker() {
+        if blocker.severity != Severity::Denied {
+            return blocker.into();
+        }
+        let blocked = Verdict::waiting(blocker.subject, blocker.message);
+        let end = DENIED_PATIENCE.after(context.started);
+        return go_on_from(
+            end.min(end_of_patience(context)),
+            blocked,
+            "may not be read",
+        );
+    }
+    let Some(cached) = watch
+        .tables
+        .values()
+        .find_map(|table| table.all().iter().next())
+    else {
+        let blocked = Verdict::waiting(declarer.to_string(), "does not exist yet");
+        return go_on_from(end_of_patience(context), blocked, "does not exist");
+    };
+    let applied = cached.comparison.map_or_else(Verdict::pass, |comparison| {
+        await_apply(cached, comparison, context)
+    });
+    if !applied.holds() {
+        return applied;
+    }
+    applied.and_all(context.unsettled(cached).into_iter())
+}

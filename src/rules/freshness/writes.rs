@@ -1,0 +1,97 @@
+//! Who wrote which part of an object, and when, by its `managedFields`. An entry has one time for all its fields.
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::rules::health::{Freshness, freshness};
+use crate::spec::FINGERPRINT;
+use crate::util::json;
+
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub const ARGO_CD: &str = "argocd-controller";
+
+pub fn entries(object: &Value) -> impl Iterator<Item = &Value> + Clone {
+    json::items(object, &["metadata", "managedFields"]).iter()
+}
+
+fn latest<'a>(entries: impl Iterator<Item = &'a Value>) -> Option<Timestamp> {
+    entries
+        .filter_map(|entry| json::time(entry, &["time"]))
+        .max()
+}
+
+/// Whether the entry holds the field at `keys`, something in it, or the whole of something around it.
+pub fn owns(entry: &Value, keys: &[&str]) -> bool {
+    let mut fields = &entry["fieldsV1"];
+    for (depth, key) in keys.iter().enumerate() {
+        if depth > 0 && fields.as_object().is_some_and(serde_json::Map::is_empty) {
+            return true;
+        }
+        fields = &fields[format!("f:{key}")];
+    }
+    fields.is_object()
+}
+
+/// Whether it is the entry of whoever applies the manifest.
+pub fn is_applier(entry: &Value) -> bool {
+    let annotations = &entry["fieldsV1"]["f:metadata"]["f:annotations"];
+    let has_written = |key: &str| annotations[format!("f:{key}")].is_object();
+    entry["manager"] == ARGO_CD || has_written(FINGERPRINT) || has_written(LAST_APPLIED)
+}
+
+fn writes_status(entry: &Value) -> bool {
+    entry["fieldsV1"]["f:status"].is_object()
+}
+
+/// Whether the status is written with the object, as on a kind without a status subresource.
+pub fn has_inline_status(object: &Value) -> bool {
+    entries(object).any(|entry| writes_status(entry) && !is_applier(entry))
+        && entries(object).all(|entry| entry["subresource"] != "status")
+}
+
+pub fn last_status_write(object: &Value) -> Option<Timestamp> {
+    latest(entries(object).filter(|entry| writes_status(entry)))
+}
+
+pub fn last_apply(object: &Value) -> Option<Timestamp> {
+    latest(entries(object).filter(|entry| is_applier(entry)))
+}
+
+/// When someone last wrote the object's desired state, to the second.
+pub fn last_spec_write(object: &Value) -> Option<Timestamp> {
+    let writes_spec = |entry: &&Value| {
+        let fields = entry["fieldsV1"].as_object();
+        let is_desired_state =
+            |field: &String| !matches!(field.as_str(), "f:status" | "f:metadata");
+        // A controller that once filled in a default has the time of its latest heartbeat.
+        let is_controller = writes_status(entry) && !is_applier(entry);
+        entry["subresource"] != "status"
+            && !is_controller
+            && fields.is_some_and(|fields| fields.keys().any(is_desired_state))
+    };
+    latest(entries(object).filter(writes_spec))
+        .or(json::time(object, &["metadata", "creationTimestamp"]))
+}
+
+/// When the labels or annotations may last have changed. Other writers than the applier count only up to `started`,
+/// since some write a heartbeat there.
+pub fn last_metadata_write(object: &Value, started: Timestamp) -> Option<Timestamp> {
+    let controllers: Vec<_> = entries(object)
+        .filter(|entry| writes_status(entry))
+        .map(|entry| &entry["manager"])
+        .collect();
+    let by_others = entries(object).filter(|entry| {
+        let metadata = &entry["fieldsV1"]["f:metadata"];
+        (metadata["f:annotations"].is_object() || metadata["f:labels"].is_object())
+            && !controllers.contains(&&entry["manager"])
+            && json::time(entry, &["time"]) <= Some(started)
+    });
+    latest(by_others).max(last_apply(object))
+}
+
+/// Whether a status that states no generation may be left from an earlier spec.
+pub fn may_predate_spec(object: &Value) -> bool {
+    json::number(object, &["metadata", "generation"]) > Some(1)
+        && freshness(object) == Freshness::Unstated
+        && last_status_write(object) <= last_spec_write(object)
+}
