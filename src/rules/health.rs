@@ -22,7 +22,7 @@ pub use freshness::{Freshness, freshness};
 pub use generic::counts::StatusSchema;
 pub use pod::problem as pod_problem;
 
-pub use super::freshness::writes::{last_spec_write, may_predate_spec};
+pub use super::freshness::writes::last_spec_write;
 
 use crate::spec::Scripts;
 use crate::spec::kinds::GroupKind;
