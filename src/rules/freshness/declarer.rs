@@ -50,5 +50,5 @@ pub fn judge(declarer: &Target, watch: &Watch, context: &RuleContext<'_>) -> Ver
     if !applied.holds() {
         return applied;
     }
-    applied.and_all(context.unsettled(cached).into_iter())
+    applied.and_all(context.unsettled(cached))
 }
