@@ -6,6 +6,7 @@ mod fake;
 mod measure;
 mod memory;
 mod render;
+mod rollout;
 mod scale;
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/cluster/support/mod.rs"]
@@ -15,13 +16,14 @@ mod wait;
 
 fn main() {
     let asked: Vec<_> = std::env::args().skip(1).collect();
-    let groups: [(_, fn()); 6] = [
+    let groups: [(_, fn()); 7] = [
         ("render", render::all),
         ("wait", wait::all),
         ("sync", sync::all),
         ("crowd", sync::crowd),
         ("scale", scale::all),
         ("memory", memory::all),
+        ("rollout", rollout::all),
     ];
     for name in &asked {
         assert!(

@@ -24,6 +24,7 @@ pub use state::GateState;
 
 use self::examine::Examiner;
 use self::target_check::TargetCheck;
+use crate::rules::freshness;
 use crate::rules::health::Checks;
 use crate::rules::parents::{self, RuleContext};
 use crate::rules::store::{CachedObject, Change, KindChange, View, Watch, WatchState};
@@ -42,6 +43,7 @@ const TICK: GoDuration = GoDuration::seconds(5);
 struct Wiring {
     target: usize,
     owner: Option<usize>,
+    declarers: Vec<usize>,
     related: Vec<usize>,
 }
 
@@ -56,10 +58,23 @@ impl Wiring {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Target(usize),
-    Owner,
+    Owner(usize),
+    /// Of an expectation, and which of its declarers.
+    Declarer(usize, usize),
     OwnApp,
     /// Shared between expectations.
     Related,
+}
+
+impl Role {
+    fn target(self, spec: &Spec) -> Option<&Target> {
+        match self {
+            Self::Target(index) => Some(&spec.expectations[index].target),
+            Self::Owner(index) => spec.expectations[index].owner.as_ref(),
+            Self::Declarer(index, nth) => Some(&spec.expectations[index].declarers[nth]),
+            Self::OwnApp | Self::Related => None,
+        }
+    }
 }
 
 /// Failed discoveries, lists and watches.
@@ -108,10 +123,15 @@ impl Evaluator {
         for (index, expectation) in spec.expectations.iter().enumerate() {
             wirings.push(Wiring {
                 target: watch((&expectation.target).into(), Role::Target(index)),
-                owner: expectation
-                    .owner
-                    .as_ref()
-                    .map(|owner| watch(owner.into(), Role::Owner)),
+                owner: expectation.owner.as_ref().map(|owner| {
+                    let mut all = spec.expectations.iter();
+                    let first = all.position(|other| other.owner == expectation.owner);
+                    watch(owner.into(), Role::Owner(first.unwrap_or(index)))
+                }),
+                declarers: freshness::declarer::watches(expectation)
+                    .enumerate()
+                    .map(|(nth, declarer)| watch(declarer, Role::Declarer(index, nth)))
+                    .collect(),
                 related: parents::related_watches(expectation, &spec)
                     .into_iter()
                     .map(|watch_spec| watch(watch_spec, Role::Related))
@@ -191,7 +211,7 @@ impl Evaluator {
             Role::Target(index) => {
                 Some(&self.spec.expectations[index].target).filter(|target| target.is_list)
             }
-            Role::Owner | Role::OwnApp | Role::Related => None,
+            Role::Owner(_) | Role::Declarer(..) | Role::OwnApp | Role::Related => None,
         };
         let Some(table) = self.watches[watch].tables.get_mut(&kind) else {
             return;
@@ -326,10 +346,13 @@ impl Evaluator {
                 started,
             };
             let owner = wiring.owner.map(|owner| &self.watches[owner]);
+            let declarers = wiring.declarers.iter().map(|index| &self.watches[*index]);
             let verdict = self
                 .obstruction(wiring, &context)
                 .or_else(|| unread.clone().map(Verdict::from))
-                .unwrap_or_else(|| targets::judge(&self.watches[wiring.target], owner, &context));
+                .unwrap_or_else(|| {
+                    targets::judge(&self.watches[wiring.target], owner, declarers, &context)
+                });
             let verdict = verdict.and(self.unconvertible(wiring, expectation));
             let verdict = self.with_refusals(self.own_sync.overrule(verdict, &context));
             verdict.and(Verdict {

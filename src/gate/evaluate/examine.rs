@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Role;
 use super::target_check::TargetCheck;
+use crate::rules::freshness::{self, Comparison};
 use crate::rules::health::{Basis, Checks, StatusSchema};
 use crate::rules::parents;
 use crate::rules::store::{Body, Bucket, CachedObject};
@@ -41,7 +42,8 @@ pub struct Finding {
 
 impl Case {
     pub fn examine(self, now: Timestamp) -> Finding {
-        let (examiner, object) = (self.examiner, self.object);
+        let (examiner, mut object) = (self.examiner, self.object);
+        freshness::discount_status_writes(&mut object);
         let is_ours = parents::replaces_script(GroupKind::of(&object));
         let is_deleting = !object["metadata"]["deletionTimestamp"].is_null();
         let health = if is_ours && !is_deleting {
@@ -56,6 +58,9 @@ impl Case {
             None => health,
         };
         let mut cached = CachedObject::new(&object, health);
+        let target = self.role.target(&examiner.spec);
+        cached.comparison =
+            target.and_then(|target| Comparison::new(&object, target, &examiner.spec));
         let timed = cached.health.is_timed.then(|| object.clone());
         match self.role {
             Role::Target(index) => {
@@ -67,7 +72,7 @@ impl Case {
                     now,
                 );
             }
-            Role::Owner => cached.body = Body::json(object),
+            Role::Owner(_) | Role::Declarer(..) => cached.body = Body::json(object),
             Role::OwnApp => {}
             Role::Related => {
                 if is_ours || matches!(cached.health.basis, Basis::Generic | Basis::Silent) {

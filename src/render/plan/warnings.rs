@@ -51,6 +51,9 @@ pub fn warnings(
     linter.found.extend(super::channels::warnings(plan));
     if let Some(application) = application {
         linter.application(application);
+        linter
+            .found
+            .extend(super::unstable::kept_by_argocd(plan, application));
     }
     let mut seen = BTreeSet::new();
     linter
