@@ -22,7 +22,7 @@ fn a_drifted_parent_keeps_its_fingerprint_and_is_not_judged_until_it_is_applied(
         object["metadata"]["annotations"]["argocd.argoproj.io/hook"].is_string()
     };
     for hook in rendered.iter().filter(is_hook) {
-        api::apply(&t.ns, &yaml(&hook.to_string().replace("APP", "early")));
+        api::apply(&t.ns, &yaml(&hook.to_string().replace("APP", &t.ns)));
     }
     t.assert_held("has drifted from what this sync applies");
     app.sync();
@@ -71,13 +71,13 @@ fn a_new_requirement_makes_the_app_out_of_sync_only_on_request() {
     app.sync();
     app.assert_succeeds();
     app.await_state("Synced", "Healthy");
-    push("{syncOnChange: true, requires: configmap/after}");
+    push("{syncOnChange: true, requires: configmap/other}");
     app.refresh();
     app.await_state("OutOfSync", "Healthy");
     push("{}");
     app.sync();
     app.assert_succeeds();
-    push("requires: configmap/after");
+    push("requires: configmap/other");
     app.refresh();
     let app = app.await_that("the commit", |app| {
         app["status"]["sync"]["revision"] == t.head()
