@@ -5,7 +5,9 @@ mod encoding;
 mod events;
 mod load;
 mod locate;
+mod outline;
 mod scalar;
+mod simple;
 mod stream;
 mod write;
 

@@ -27,6 +27,8 @@ pub fn all() {
     let scratch = tempfile::tempdir().unwrap();
     std::env::set_current_dir(scratch.path()).unwrap();
     plain_manifests();
+    many_variables();
+    many_declarations();
     through_tools();
     init();
     refusals();
@@ -77,6 +79,75 @@ fn plain_manifests() {
         "at most 12 times the time",
         growth <= 12.0,
     );
+}
+
+/// Small Deployments whose bulk is twenty `env` entries.
+fn many_variables() {
+    let variable = |index| {
+        format!("            - name: SETTING_{index}\n              value: \"value-{index}\"\n")
+    };
+    let spec = "spec:\n  template:\n    spec:\n      containers:\n        - name: server\n          image: server:1\n          env:\n".to_owned() + &(0..20).map(variable).collect::<String>();
+    let one = |index| {
+        let whole = deployments(index..index + 1);
+        whole[..=whole.find("\nspec:").unwrap()].to_owned() + &spec
+    };
+    write("env/all.yaml", &(0..5000).map(one).collect::<String>());
+    let [ours, peer] = in_turns(
+        5,
+        [&|| render("env"), &|| {
+            cost("kubectl annotate --local -f env/all.yaml a=b -o yaml")
+        }],
+    );
+    let speed = peer.seconds / ours.seconds;
+    row(
+        "Render 5,000 small Deployments of 20 `env` entries",
+        format!("{ours} ({speed:.1} times as fast)"),
+        format!("`kubectl annotate --local`: {peer}"),
+        "10 times as fast",
+        speed >= 10.0,
+    );
+}
+
+/// One rule, or one gate with a selector, for each object.
+fn many_declarations() {
+    let rule = |index: usize| {
+        format!(
+            "- {{match: {{name: service-{index}}}, wave: {}, waitFor: children}}\n",
+            index / 50
+        )
+    };
+    let gate = |index: usize| {
+        format!(
+            "- {{wave: {}, waitFor: {{kind: Deployment, selector: app.kubernetes.io/name=service-{index}}}}}\n",
+            index / 50
+        )
+    };
+    for (field, line) in [
+        ("rules", &rule as &dyn Fn(usize) -> String),
+        ("gates", &gate),
+    ] {
+        for count in [500, 5000] {
+            write(&format!("{field}{count}/all.yaml"), &deployments(0..count));
+            write(
+                &format!("{field}{count}/.wavegate.yaml"),
+                &format!("{field}:\n{}", (0..count).map(line).collect::<String>()),
+            );
+        }
+        let [few, many] = in_turns(
+            5,
+            [&|| render(&format!("{field}500")), &|| {
+                render(&format!("{field}5000"))
+            }],
+        );
+        let growth = many.seconds / few.seconds;
+        row(
+            &format!("5,000 `{field}` over as many Deployments"),
+            format!("{many} ({growth:.1} times the time)"),
+            format!("500 of each: {few}"),
+            "at most 12 times the time",
+            growth <= 12.0,
+        );
+    }
 }
 
 fn through_tools() {

@@ -7,6 +7,8 @@ mod rbac;
 mod spec;
 mod workload;
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 pub use rbac::{Grant, grants};
@@ -67,12 +69,10 @@ fn emit(workloads: &[Workload<'_>], inputs: &Inputs<'_>) -> Emitted {
             emitted.objects.extend(rbac::objects(workload, &grants));
         }
         emitted.objects.push(object);
-        emitted.grants.extend(
-            grants
-                .into_iter()
-                .filter(|grant| !emitted.grants.contains(grant))
-                .collect::<Vec<_>>(),
-        );
+        let known: BTreeSet<_> = emitted.grants.iter().cloned().collect();
+        emitted
+            .grants
+            .extend(grants.into_iter().filter(|grant| !known.contains(grant)));
     }
     emitted
 }

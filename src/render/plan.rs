@@ -6,6 +6,7 @@ mod deadlock;
 mod depends;
 mod edits;
 mod fingerprint;
+mod index;
 mod notes;
 mod objects;
 mod pin;
@@ -16,7 +17,7 @@ mod validate;
 mod wanted;
 mod warnings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use serde::Serialize;
@@ -176,6 +177,7 @@ fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, 
     let settings = inputs.settings;
     let mut gates = BTreeMap::<Position, Vec<Entry>>::new();
     let pins = objects.all.iter().any(|object| object.is_pinned);
+    let mut known = HashMap::<String, usize>::new();
     let mut add = |position: Position,
                    declared: &Declared,
                    declarer: Option<usize>,
@@ -207,9 +209,9 @@ fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, 
         .map_err(|error| error.at(declared.origin.location(&[])))?;
         entry.declared_by.extend(declarer);
         let entries = gates.entry(position).or_default();
-        match entries.iter_mut().find(|same| {
-            same.expectation == entry.expectation && same.has_cluster_rbac == entry.has_cluster_rbac
-        }) {
+        let identity = serde_json::json!([position, entry.expectation, entry.has_cluster_rbac]);
+        let index = *known.entry(identity.to_string()).or_insert(entries.len());
+        match entries.get_mut(index) {
             Some(same) => {
                 (same.has_placeholder, same.stamps) = (
                     same.has_placeholder || entry.has_placeholder,

@@ -58,6 +58,12 @@ impl Selector {
         }])
     }
 
+    /// The labels that every match has, each with the values that it may have. None means any.
+    pub fn required(&self) -> impl Iterator<Item = (&str, &[String])> {
+        let positive = self.0.iter().filter(|requirement| !requirement.is_negated);
+        positive.map(|requirement| (requirement.key.as_str(), requirement.values.as_slice()))
+    }
+
     pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.0.iter().all(
             |Requirement {

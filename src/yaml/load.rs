@@ -10,6 +10,7 @@ use serde_json::{Map, Number, Value};
 use super::events::{Events, Fault};
 use super::locate::location;
 use super::scalar::{self, Plain};
+use super::simple;
 use crate::util::diagnostic::Diagnostic;
 
 pub const MAX_DEPTH: usize = 256;
@@ -44,8 +45,8 @@ pub fn load(text: &str, copied: &mut Copied) -> Result<Value, Fault> {
     }
 }
 
-/// A valid manifest without its last field, where that is its bulk and cannot change what the rest means.
-pub fn load_head(text: &str, copied: &mut Copied) -> Option<Value> {
+/// A manifest without its last field, where that is its bulk, is valid, and cannot change what the rest means.
+pub fn load_head(text: &str, is_checked: bool, copied: &mut Copied) -> Option<Value> {
     let is_continuation =
         |line: &&str| line.starts_with([' ', '#', '\n']) || line.starts_with("- ");
     let continued: usize = text
@@ -64,11 +65,20 @@ pub fn load_head(text: &str, copied: &mut Copied) -> Option<Value> {
         .iter()
         .any(|field| tail.starts_with(field));
     // YAML has line breaks that we did not split at.
-    if !is_bulk
-        || ["\r", "\u{85}", "\u{2028}", "\u{2029}"]
+    let has_other_breaks = || {
+        ["\r", "\u{85}", "\u{2028}", "\u{2029}"]
             .iter()
             .any(|line_break| tail.contains(line_break))
-    {
+    };
+    // After a head in flow style or an indented one, the tail would not be a field.
+    let is_simple = || {
+        head.lines()
+            .find(|line| !line.is_empty() && !line.starts_with('#'))
+            .is_some_and(|first| first.starts_with(|c: char| c.is_ascii_alphabetic()))
+            && !head.contains("\n...")
+            && simple::is_valid(tail)
+    };
+    if !is_bulk || (is_checked && has_other_breaks()) || !(is_checked || is_simple()) {
         return None;
     }
     load(head, copied)

@@ -1,10 +1,12 @@
 //! Finds where a field is written. Only errors and declarations ask, so it parses again rather than store positions.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use libyaml_safer::{Event, EventData, ScalarStyle};
 
 use super::events::{Events, position};
+use super::outline::Outline;
 use crate::util::diagnostic::Location;
 
 /// The place of the field at `path` (list indexes as digits), or of its nearest ancestor.
@@ -108,6 +110,8 @@ pub struct Origin {
     pub path: Vec<String>,
     /// For a text of one line inside a manifest: the place of that line, which says more than any within it.
     pub shown: Option<Location>,
+    /// Made when a place is first asked for, and shared by all parts of the text.
+    pub outline: Rc<OnceCell<Outline>>,
 }
 
 impl Origin {
@@ -144,9 +148,10 @@ impl Origin {
     }
 
     pub fn location(&self, path: &[&str]) -> Location {
-        self.shown
-            .clone()
-            .unwrap_or_else(|| locate(&self.file, self.offset + 1, &self.text, &self.full(path)))
+        self.shown.clone().unwrap_or_else(|| {
+            let outline = self.outline.get_or_init(|| Outline::new(&self.text));
+            outline.locate(&self.file, self.offset + 1, &self.full(path))
+        })
     }
 
     /// The YAML that is held, as a string, by the scalar here.

@@ -262,10 +262,7 @@ impl Reader {
             });
             first_line = if template.is_some() { 0 } else { first_line };
         }
-        let head = self
-            .is_checked
-            .then(|| load_head(text, &mut self.copied))
-            .flatten();
+        let head = load_head(text, self.is_checked, &mut self.copied);
         match head.map_or_else(|| load(text, &mut self.copied), Ok) {
             Ok(Value::Null) => Ok(()),
             Ok(value) => self.add(value, range, first_line, false),

@@ -221,3 +221,47 @@ fn empty_documents_around_the_settings_are_ignored_in_every_place() {
         .render_with(&[("config", &two)])
         .refuses(&["more than one document"]);
 }
+
+#[test]
+fn rules_match_by_every_shape_of_name_kind_and_label() {
+    let labelled = |kind, name: &str, labels: &str| {
+        object(kind, name, &[]).replace("  annotations:", &format!("  labels: {{{labels}}}"))
+    };
+    let objects = [
+        labelled("Deployment", "web-a", "tier: x"),
+        labelled("Widget", "web-b", "tier: y1"),
+        labelled("Service", "db-a", ""),
+    ];
+    for (matcher, expected) in [
+        ("name: web-a", "1--"),
+        ("name: 'web-*'", "11-"),
+        ("name: '*-a'", "1-1"),
+        ("name: '*b*'", "111"),
+        ("name: '{db,web}-[a]'", "1-1"),
+        ("kind: deploy", "1--"),
+        ("kind: widget", "-1-"),
+        ("group: core", "--1"),
+        ("namespace: 'pr*'", "111"),
+        ("selector: tier", "11-"),
+        ("selector: 'tier in (x,y1)'", "11-"),
+        ("selector: tier!=x", "-11"),
+    ] {
+        let rendered = Repo::of(
+            &objects,
+            &format!("rules: [{{match: {{{matcher}}}, wave: 1}}]"),
+        )
+        .render()
+        .objects();
+        let wave = |object: &serde_json::Value| {
+            object["metadata"]["annotations"]["argocd.argoproj.io/sync-wave"]
+                .as_str()
+                .unwrap_or("-")
+                .to_owned()
+        };
+        assert_eq!(
+            rendered.0.iter().map(wave).collect::<String>(),
+            expected,
+            "{matcher}"
+        );
+    }
+}

@@ -16,7 +16,7 @@ use crate::spec::{Expectation, Grants, Spec};
 
 const READ: &[&str] = &["get", "list", "watch"];
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Grant {
     /// `None`: cluster-wide.

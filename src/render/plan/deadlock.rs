@@ -138,6 +138,9 @@ fn applied_later<'a>(
 /// Argo CD moves a Namespace or a CRD up to its first user.
 fn applied_at(object: &Object, gate: &Gate, objects: &Objects) -> Option<Position> {
     let own = object.positions().min()?;
+    if own <= gate.position {
+        return Some(own);
+    }
     let first_user = |uses: &dyn Fn(&Object) -> bool| {
         objects
             .users()

@@ -1,12 +1,15 @@
 //! The objects of a source: when Argo CD applies each, and what each declares.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::index::{Index, Query};
 use super::resolve::Definition;
 use super::{Inputs, Position, rules};
 use crate::render::config::{self, Annotated, Phase, SYNC_WAVE};
+use crate::rules::find_kind;
 use crate::spec::kinds::{CRD, GroupKind};
 use crate::spec::{Kind, MANAGED_BY, NAME_PREFIX, Target};
 use crate::util::diagnostic::{Diagnostic, Result};
@@ -95,6 +98,8 @@ pub struct Objects {
     pub definitions: Vec<Definition>,
     /// Empty for a source without gates.
     by_name: HashMap<String, Vec<usize>>,
+    /// Made only if a target has no name.
+    index: OnceCell<Index>,
 }
 
 impl Objects {
@@ -140,6 +145,7 @@ impl Objects {
             all,
             definitions,
             by_name,
+            index: OnceCell::new(),
         })
     }
 
@@ -160,15 +166,30 @@ impl Objects {
             .into_iter()
             .flatten()
             .copied();
-        let unnamed = 0..if target.name.is_none() {
-            self.all.len()
+        let unnamed = if target.name.is_none() {
+            self.candidates(target)
         } else {
-            0
+            Vec::new()
         };
         named
             .chain(unnamed)
             .map(|index| (index, &self.all[index]))
             .filter(|(_, object)| !is_generated(&object.document) && object.is(target))
+    }
+
+    fn candidates(&self, target: &Target) -> Vec<usize> {
+        self.index
+            .get_or_init(|| Index::new(&self.all))
+            .candidates(&Query {
+                // A kind that we do not know may be spelled as its plural.
+                kinds: Vec::from_iter(
+                    find_kind(Some(&target.kind.group), &target.kind.kind).map(|known| known.kind),
+                ),
+                group: Some(&target.kind.group),
+                name: None,
+                namespace: target.namespace.as_deref(),
+                selector: target.selector.as_ref(),
+            })
     }
 
     pub fn defines(&self, kind: GroupKind<'_>) -> bool {

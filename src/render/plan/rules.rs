@@ -1,5 +1,8 @@
 //! `rules`, `auto` and `waveOffset`: declarations that reach objects from outside.
 
+use std::cell::OnceCell;
+
+use super::index::{Index, Query};
 use super::{Inputs, Object, depends, is_generated, pin};
 use crate::render::config::{Declared, Dependency, Match, RawExpectation, Rule};
 use crate::rules::parents::{self};
@@ -13,8 +16,14 @@ use crate::yaml::Origin;
 pub fn apply(objects: &mut [Object], inputs: &Inputs<'_>) -> Result<()> {
     let settings = inputs.settings;
     // From the last, because a later rule outranks an earlier one and an annotation outranks both.
+    let index = OnceCell::new();
     for rule in settings.rules.iter().rev() {
-        apply_rule(rule, objects)?;
+        let matches = matches(
+            &rule.matcher,
+            objects,
+            index.get_or_init(|| Index::new(objects)),
+        );
+        apply_rule(rule, &matches, objects)?;
     }
     depends::apply(objects, inputs)?;
     pin::apply(objects, inputs)?;
@@ -34,9 +43,8 @@ pub fn apply(objects: &mut [Object], inputs: &Inputs<'_>) -> Result<()> {
     Ok(())
 }
 
-fn apply_rule(rule: &Rule, objects: &mut [Object]) -> Result<()> {
-    let is_match = matcher(&rule.matcher);
-    if !rule.is_optional && !objects.iter().any(&is_match) {
+fn apply_rule(rule: &Rule, matches: &[usize], objects: &mut [Object]) -> Result<()> {
+    if !rule.is_optional && matches.is_empty() {
         let Match { kind, name, .. } = &rule.matcher;
         let is_close = |wanted: &Option<String>, found: &str| {
             wanted
@@ -57,7 +65,8 @@ fn apply_rule(rule: &Rule, objects: &mut [Object]) -> Result<()> {
             .help(help)
             .at(rule.origin.location(&["match"])));
     }
-    for object in objects.iter_mut().filter(|object| is_match(object)) {
+    for index in matches {
+        let object = &mut objects[*index];
         if let Some(wave) = rule.wave.filter(|_| !object.is_moved) {
             (object.wave, object.is_moved) = (wave, true);
         }
@@ -86,14 +95,14 @@ fn apply_rule(rule: &Rule, objects: &mut [Object]) -> Result<()> {
     Ok(())
 }
 
-fn matcher(wanted: &Match) -> impl Fn(&Object) -> bool {
+fn matches(wanted: &Match, objects: &[Object], index: &Index) -> Vec<usize> {
     let [name, namespace] =
         [&wanted.name, &wanted.namespace].map(|pattern| pattern.as_deref().map(Glob::new));
     let parsed = wanted
         .kind
         .as_deref()
         .and_then(|kind| Kind::parse(kind, wanted.group.as_deref()).ok());
-    move |object| {
+    let is_match = |object: &Object| {
         let GroupKind { group, kind } = object.group_kind();
         let is_spelled = |spelling: &String| {
             spelling.eq_ignore_ascii_case(kind)
@@ -117,7 +126,21 @@ fn matcher(wanted: &Match) -> impl Fn(&Object) -> bool {
                 .selector
                 .as_ref()
                 .is_none_or(|selector| selector.0.0.matches(|key| object.document.label(key)))
-    }
+    };
+    let mut found = index.candidates(&Query {
+        kinds: wanted
+            .kind
+            .iter()
+            .chain(parsed.iter().map(|parsed| &parsed.kind))
+            .map(String::as_str)
+            .collect(),
+        group: wanted.group.as_deref().filter(|group| *group != "core"),
+        name: wanted.name.as_deref(),
+        namespace: wanted.namespace.as_deref(),
+        selector: wanted.selector.as_ref().map(|selector| &selector.0.0),
+    });
+    found.retain(|index| is_match(&objects[*index]));
+    found
 }
 
 fn declare_children(object: &mut Object) {
