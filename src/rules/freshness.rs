@@ -28,6 +28,9 @@ const SETTLING: GoDuration = GoDuration::seconds(10 + 1);
 /// For a controller that is known to answer a change of metadata, unless it was told never to refresh.
 const LONG_SETTLING: GoDuration = GoDuration::seconds(60 + 1);
 
+pub const JUST_CHANGED: &str =
+    "was just changed and reports no observedGeneration, so its controller gets 10s to react";
+
 /// From when a status that states no generation is believed.
 fn settled_at(object: &Value) -> Option<Timestamp> {
     writes::last_spec_write(object).map(|written| SETTLING.after(written))
@@ -43,6 +46,12 @@ fn metadata_settled_at(object: &Value, started: Timestamp) -> Option<Timestamp> 
         _ => LONG_SETTLING,
     };
     (is_unanswered && !GroupKind::of(object).is_builtin()).then(|| patience.after(written))
+}
+
+/// For a child, which no sync applies: from when a status is believed that may be older than the spec.
+pub fn child_believed_from(object: &Value) -> Option<Timestamp> {
+    let is_doubtful = !GroupKind::of(object).is_builtin() && writes::may_predate_spec(object);
+    is_doubtful.then(|| settled_at(object)).flatten()
 }
 
 /// Whether time alone could change what `unsettled` says of a target that this sync does not apply.
@@ -72,10 +81,7 @@ pub fn unsettled(cached: &CachedObject, context: &RuleContext<'_>) -> Option<Ver
             "was just changed and has no status subresource, so its controller gets 10s to react",
         ),
         Freshness::Fresh => None,
-        Freshness::Unstated => wait_until(
-            settled_at(object),
-            "was just changed and reports no observedGeneration, so its controller gets 10s to react",
-        ),
+        Freshness::Unstated => wait_until(settled_at(object), JUST_CHANGED),
     };
     by_generation.or_else(|| {
         wait_until(

@@ -25,13 +25,13 @@ pub struct Place {
 pub struct ValueHash(u16);
 
 impl ValueHash {
-    /// `false`, `0`, `""` or `[]`, which Go leaves out when it writes an object back.
+    /// `false`, `0`, `""`, `[]` or `{}`, which Go leaves out when it writes an object back.
     pub const ZERO: Self = Self(0);
     /// The user left this field out.
     pub const ANY: Self = Self(1);
 }
 
-/// One scalar of an object, or the length of one list.
+/// One scalar or empty map of an object, or the length of one list.
 pub struct Field<'a> {
     pub place: Place,
     pub value: ValueHash,
@@ -132,6 +132,7 @@ impl<'a> Walk<'a, '_> {
     fn down(&mut self, value: &'a Value, path: &Sha256, is_in_list: bool) {
         let text = match value {
             Value::Null => return,
+            Value::Object(fields) if fields.is_empty() => "0".into(),
             Value::Object(fields) => {
                 let depth = self.keys.len();
                 for (key, value) in fields {

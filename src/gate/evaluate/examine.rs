@@ -59,8 +59,9 @@ impl Case {
         };
         let mut cached = CachedObject::new(&object, health);
         let target = self.role.target(&examiner.spec);
+        let is_declarer = matches!(self.role, Role::Declarer(..));
         cached.comparison =
-            target.and_then(|target| Comparison::new(&object, target, &examiner.spec));
+            target.and_then(|target| Comparison::new(&object, target, &examiner.spec, is_declarer));
         let timed = cached.health.is_timed.then(|| object.clone());
         match self.role {
             Role::Target(index) => {
@@ -75,7 +76,14 @@ impl Case {
             Role::Owner(_) | Role::Declarer(..) => cached.body = Body::json(object),
             Role::OwnApp => {}
             Role::Related => {
-                if is_ours || matches!(cached.health.basis, Basis::Generic | Basis::Silent) {
+                if !is_ours {
+                    cached.believed_from =
+                        freshness::child_believed_from(&object).filter(|from| now < *from);
+                }
+                if is_ours
+                    || cached.believed_from.is_some()
+                    || matches!(cached.health.basis, Basis::Generic | Basis::Silent)
+                {
                     cached.bucket = Bucket::Dependent;
                 }
                 if !is_unrelated_app(&object, &examiner.spec) {

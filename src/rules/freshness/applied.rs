@@ -107,8 +107,11 @@ pub(super) fn await_apply(
 }
 
 /// A difference that the app keeps must not use up a short timeout.
-pub(super) fn end_of_patience(context: &RuleContext<'_>) -> Timestamp {
+pub(super) fn patience(context: &RuleContext<'_>) -> GoDuration {
     let timeout = context.expectation.policy.timeout.duration();
-    let patience = timeout.map_or(PATIENCE, |timeout| PATIENCE.min(GoDuration(timeout.0 / 2)));
-    patience.after(context.started)
+    timeout.map_or(PATIENCE, |timeout| PATIENCE.min(GoDuration(timeout.0 / 2)))
+}
+
+pub(super) fn end_of_patience(context: &RuleContext<'_>) -> Timestamp {
+    patience(context).after(context.started)
 }

@@ -25,8 +25,8 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// `None` where only the fingerprint can tell.
-    pub fn new(object: &Value, target: &Target, spec: &Spec) -> Option<Self> {
+    /// `None` where only the fingerprint can tell. The render stamps every object that it compares, except a declarer.
+    pub fn new(object: &Value, target: &Target, spec: &Spec, is_declarer: bool) -> Option<Self> {
         let stamp = target.fingerprints.get(json::name(object))?;
         let told = spec.contents.as_ref()?.get(stamp);
         let has_stamp = json::annotation(object, FINGERPRINT) == Some(stamp);
@@ -38,7 +38,7 @@ impl Comparison {
         };
         let live = Content::of(object);
         let mut lacking = lacking(&wanted, &live);
-        let likeness = if has_stamp || is_record_of(&wanted, object) {
+        let likeness = if has_stamp || is_record_of(&wanted, object, is_declarer) {
             // An edit takes a field from Argo CD. One that it still holds was rewritten on admission.
             let untouched = Content::of_some(object, |field| is_only_argo_cds(field, object));
             if lacking.all(|place| untouched.0.contains_key(place)) {
@@ -79,9 +79,13 @@ fn is_only_argo_cds(field: &Field<'_>, object: &Value) -> bool {
 }
 
 /// Whether the last apply was of just this content, so that the next will neither add nor remove a field.
-fn is_record_of(wanted: &Content, object: &Value) -> bool {
+fn is_record_of(wanted: &Content, object: &Value, is_declarer: bool) -> bool {
     let has_no_more = |record: &Content| record.0.keys().all(|place| wanted.0.contains_key(place));
-    let has_no_less = |record: &Content| lacking(wanted, record).next().is_none();
+    // To add `tls: {}` or `replicas: 0` is a change too.
+    let has_no_less = |record: &Content| {
+        let mut fields = wanted.0.iter();
+        fields.all(|(place, value)| *value == ValueHash::ANY || record.0.get(place) == Some(value))
+    };
     let server_side: Vec<_> = writes::entries(object)
         .filter(|entry| writes::is_applier(entry) && entry["operation"] == "Apply")
         .collect();
@@ -89,9 +93,10 @@ fn is_record_of(wanted: &Content, object: &Value) -> bool {
         let record = last_applied(object).unwrap_or_else(|| Content::of(object));
         return has_no_more(&record) && has_no_less(&record);
     }
-    // Inside a list, a default cannot be told from what was applied.
+    // Inside a list, a default cannot be told from what was applied. Under another stamp it counts as a change.
+    // A declarer has no stamp, and would then wait in every sync.
     let applied = Content::of_some(object, |field| {
-        !field.is_in_list
+        !(field.is_in_list && is_declarer)
             && server_side
                 .iter()
                 .any(|entry| writes::owns(entry, field.keys))

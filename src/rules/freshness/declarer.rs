@@ -1,10 +1,13 @@
 //! A custom resource that declares a wait for something else, which its controller may be about to change.
 
-use super::applied::{await_apply, end_of_patience};
+use super::applied::{await_apply, end_of_patience, patience};
+use super::writes;
+use crate::rules::health::{Basis, Status};
 use crate::rules::parents::RuleContext;
-use crate::rules::store::Watch;
+use crate::rules::store::{CachedObject, Watch};
 use crate::rules::{Severity, Verdict, WatchSpec};
 use crate::spec::{Expectation, GoDuration, Target};
+use crate::util::json;
 
 /// A gate's RBAC is created moments before it, so a first refusal may not last.
 const DENIED_PATIENCE: GoDuration = GoDuration::seconds(10);
@@ -14,7 +17,7 @@ pub fn watches(expectation: &Expectation) -> impl Iterator<Item = WatchSpec> {
     expectation.declarers.iter().map(WatchSpec::from)
 }
 
-/// Holds once the declarer's controller has seen what this sync applies. The declarer's health does not count.
+/// Holds once the declarer's controller has seen what this sync applies.
 pub fn judge(declarer: &Target, watch: &Watch, context: &RuleContext<'_>) -> Verdict {
     let go_on_from = |end, blocked: Verdict, why: &str| {
         if context.now < end {
@@ -50,5 +53,31 @@ pub fn judge(declarer: &Target, watch: &Watch, context: &RuleContext<'_>) -> Ver
     if !applied.holds() {
         return applied;
     }
-    applied.and_all(context.unsettled(cached))
+    applied.and(
+        context
+            .unsettled(cached)
+            .unwrap_or_else(|| acted_on(cached, context)),
+    )
+}
+
+/// To have seen an edit is not to have acted on it. The wait has an end, since the declarer may need a later wave.
+fn acted_on(declarer: &CachedObject, context: &RuleContext<'_>) -> Verdict {
+    let is_edited = json::number(declarer.body(), &["metadata", "generation"]) > Some(1);
+    let is_busy =
+        declarer.health.status != Status::Healthy && declarer.health.basis != Basis::Silent;
+    let Some(edit) = writes::last_spec_write(declarer.body()).filter(|_| is_edited && is_busy)
+    else {
+        return Verdict::pass();
+    };
+    let (end, said) = (patience(context).after(edit), &declarer.health.message);
+    if context.now < end {
+        let message = format!(
+            "was just edited and is not ready, so it gets time to change its children: {said}"
+        );
+        return context.waiting(declarer, message).rechecked(end);
+    }
+    Verdict::notice(format!(
+        "{} is not ready, and may not have changed its children yet: {said}",
+        context.subject(declarer)
+    ))
 }

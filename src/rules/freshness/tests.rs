@@ -239,3 +239,76 @@ fn a_heartbeat_without_a_status_subresource_is_no_change_of_spec() {
     written(&mut scenario, &[write(ARGO_CD, -60, APPLIED), status]);
     scenario.waits("is stale");
 }
+
+#[test]
+fn an_edit_of_empty_or_zero_fields_is_not_taken_as_applied() {
+    for (old, new) in [
+        ("{size: 1}", "{size: 1, tls: {}}"),
+        ("{size: 1, tls: {}}", "{size: 1}"),
+        ("{size: 1}", "{size: 1, replicas: 0}"),
+        ("{zones: [{id: a, image: b}]}", "{zones: [{id: a}]}"),
+    ] {
+        let (old, new) = (format!("spec: {old}"), format!("spec: {new}"));
+        let mut client_side = gate(&new, &old, "old");
+        annotate(&mut client_side, LAST_APPLIED, &yaml(&old).to_string());
+        let mut server_side = gate(&new, &old, "old");
+        let mut apply = write(ARGO_CD, -60, "'f:spec': {}");
+        apply["operation"] = "Apply".into();
+        written(&mut server_side, &[apply]);
+        for mut scenario in [client_side, server_side] {
+            scenario.waits("gets time to apply it");
+            annotate(&mut scenario, FINGERPRINT, "new");
+            scenario.passes();
+        }
+    }
+}
+
+#[test]
+fn a_declarer_that_has_seen_its_edit_gets_time_to_act_on_it() {
+    let mut scenario = declared();
+    scenario
+        .put(WIDGET, "{metadata: {generation: 2}, spec: {size: 2}}")
+        .status(WIDGET, "observedGeneration: 2");
+    written(
+        &mut scenario,
+        &[write(ARGO_CD, 0, APPLIED), status_write(0)],
+    );
+    scenario.conditions(WIDGET, "Ready=True").passes();
+    scenario
+        .conditions(WIDGET, "Ready=Unknown Reconciling=True")
+        .waits("gets time to change its children");
+    scenario.now = 90;
+    assert!(scenario.passes().contains("may not have changed"));
+}
+
+#[test]
+fn a_child_that_was_just_changed_gets_time_to_react() {
+    let (mut scenario, child) = (
+        Scenario::new("{kind: Widget.example.com, name: main, children: {}}"),
+        "Db.example.com/db",
+    );
+    let entries = [write("operator", 0, "'f:spec': {}"), status_write(-800)];
+    let changed = json!({"metadata": {"generation": 2, "managedFields": entries}});
+    scenario.status(WIDGET, READY).own(WIDGET, child);
+    scenario.status(child, "phase: Running").passes();
+    scenario
+        .put(child, &changed.to_string())
+        .waits("Db/db was just changed");
+    scenario.now = 11;
+    scenario.passes();
+}
+
+#[test]
+fn a_controllers_heartbeat_in_an_annotation_is_no_change_of_spec() {
+    let mut scenario = gate("{}", "metadata: {generation: 2}", "new");
+    scenario.status(WIDGET, "observedGeneration: null");
+    for (manager, holds) in [("operator", true), ("kubectl-edit", false)] {
+        let entries = [
+            write(ARGO_CD, -60, APPLIED),
+            write(manager, 0, APPLIED),
+            status_write(-50),
+        ];
+        written(&mut scenario, &entries);
+        assert_eq!(scenario.verdict().holds(), holds, "{manager}");
+    }
+}

@@ -59,12 +59,21 @@ pub fn last_apply(object: &Value) -> Option<Timestamp> {
 
 /// When someone last wrote the object's desired state, to the second.
 pub fn last_spec_write(object: &Value) -> Option<Timestamp> {
+    // With a status subresource, a controller's other writes have an entry of their own. A child has no applier, and
+    // the same manager may have written its spec in earnest.
+    let beats_in_annotations = |entry: &Value| {
+        entry["fieldsV1"]["f:metadata"]["f:annotations"].is_object()
+            && entries(object).any(is_applier)
+            && entries(object)
+                .any(|other| writes_status(other) && other["manager"] == entry["manager"])
+    };
     let writes_spec = |entry: &&Value| {
         let fields = entry["fieldsV1"].as_object();
         let is_desired_state =
             |field: &String| !matches!(field.as_str(), "f:status" | "f:metadata");
         // A controller that once filled in a default has the time of its latest heartbeat.
-        let is_controller = writes_status(entry) && !is_applier(entry);
+        let is_controller =
+            (writes_status(entry) || beats_in_annotations(entry)) && !is_applier(entry);
         entry["subresource"] != "status"
             && !is_controller
             && fields.is_some_and(|fields| fields.keys().any(is_desired_state))

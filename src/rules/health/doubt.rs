@@ -18,10 +18,11 @@ pub fn of_bundled_script(object: &Value) -> Option<Health> {
 }
 
 fn update_under_way(object: &Value) -> Option<String> {
-    present(&object["status"])
-        .iter()
+    std::iter::once(&object["status"])
+        .chain(reports::newer_api(object).map(|report| report.body))
+        .flat_map(present)
         .find(|condition| polarity::tells_of_update(condition, object))
-        .map(ToString::to_string)
+        .map(|condition| condition.to_string())
 }
 
 /// The script means to pass only the kinds that never get a status, such as a `ProviderConfig`, but passes any without one.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::conditions::{conditions, present};
+use super::conditions::conditions;
 use super::generic::polarity;
 use super::reports;
 use crate::util::json;
@@ -72,9 +72,7 @@ fn observed_generation(object: &Value) -> Option<i64> {
     let reports = reports::of(object);
     for part in std::iter::once(status).chain(reports.iter().map(|report| report.body)) {
         stated.extend(stated_generation(part));
-        let deciding = present(part)
-            .into_iter()
-            .filter(|condition| polarity::decides(condition, object));
+        let deciding = polarity::deciding(part, object).into_iter();
         stated.extend(deciding.filter_map(|condition| condition.observed_generation));
     }
     let in_other_conditions = || {

@@ -26,8 +26,18 @@ const LISTS: [(&str, &str, &[&str], bool); 5] = [
     ("listeners", "listener", &["name"], false),
 ];
 
-/// Namespace, name and section.
-type Parent<'a> = (&'a str, &'a str, &'a str);
+/// Namespace, name, section and port.
+type Parent<'a> = (&'a str, &'a str, &'a str, Option<i64>);
+
+/// The ways in which a report may name it. Not every controller repeats the section and the port.
+fn spellings(parent: Parent<'_>) -> [Parent<'_>; 3] {
+    let (namespace, name, section, _) = parent;
+    [
+        parent,
+        (namespace, name, section, None),
+        (namespace, name, "", None),
+    ]
+}
 
 fn parent<'a>(reference: &'a Value, object: &'a Value) -> Parent<'a> {
     (
@@ -36,6 +46,7 @@ fn parent<'a>(reference: &'a Value, object: &'a Value) -> Parent<'a> {
             .unwrap_or(json::namespace(object)),
         text(reference, &["name"]),
         text(reference, &["sectionName"]),
+        json::number(reference, &["port"]),
     )
 }
 
@@ -45,18 +56,37 @@ fn named_parents(object: &Value) -> impl Iterator<Item = Parent<'_>> {
         .map(|reference| parent(reference, object))
 }
 
+/// Cluster API keeps the conditions of its next version beside the old ones, and only those tell of a rollout.
+pub fn newer_api(object: &Value) -> Option<Report<'_>> {
+    Some(Report {
+        place: "v1beta2".into(),
+        body: object["status"].get("v1beta2")?,
+        is_verdict: false,
+    })
+}
+
 /// Without those of parents that the spec no longer names, which nobody may ever update.
 pub fn of(object: &Value) -> Vec<Report<'_>> {
-    let named: HashSet<_> = named_parents(object)
-        .flat_map(|(namespace, name, section)| [(namespace, name, section), (namespace, name, "")])
-        .collect();
-    let is_left_over = |entry: &Value| {
-        let Some(reference) = entry.get("parentRef") else {
-            return false;
-        };
-        !named.is_empty() && !named.contains(&parent(reference, object))
+    let named: HashSet<_> = named_parents(object).flat_map(spellings).collect();
+    // A policy does not name its ancestors, but a controller writes all that still apply at once.
+    let is_current = |entry: &Value| {
+        let stated = items(entry, &["conditions"])
+            .iter()
+            .map(|one| json::number(one, &["observedGeneration"]));
+        stated.max().flatten() >= json::number(object, &["metadata", "generation"])
     };
-    let mut reports = Vec::new();
+    let current_controllers: HashSet<_> = items(object, &["status", "ancestors"])
+        .iter()
+        .filter(|entry| is_current(entry))
+        .filter_map(|entry| entry["controllerName"].as_str())
+        .collect();
+    let is_left_over = |entry: &Value| match entry.get("parentRef") {
+        Some(reference) => !named.is_empty() && !named.contains(&parent(reference, object)),
+        None => {
+            !is_current(entry) && current_controllers.contains(text(entry, &["controllerName"]))
+        }
+    };
+    let mut reports = Vec::from_iter(newer_api(object));
     for (list, noun, name, is_verdict) in LISTS {
         for body in items(object, &["status", list]) {
             // Other kinds have lists of the same names.
@@ -82,10 +112,8 @@ pub fn awaited(object: &Value) -> impl Iterator<Item = &str> {
         .map(|entry| parent(&entry["parentRef"], object))
         .collect();
     named_parents(object)
-        .filter(move |&(namespace, name, section)| {
-            entries.is_some()
-                && !reported.contains(&(namespace, name, section))
-                && !reported.contains(&(namespace, name, ""))
+        .filter(move |parent| {
+            entries.is_some() && !spellings(*parent).iter().any(|one| reported.contains(one))
         })
-        .map(|(_, name, _)| name)
+        .map(|(_, name, ..)| name)
 }

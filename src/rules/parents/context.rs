@@ -39,6 +39,11 @@ impl<'a> RuleContext<'a> {
 
     /// The object's own health, with the reason from one of its pods where there is one.
     pub fn health(&self, cached: &CachedObject) -> Verdict {
+        if let Some(from) = cached.believed_from.filter(|from| self.now < *from) {
+            return self
+                .waiting(cached, freshness::JUST_CHANGED)
+                .rechecked(from);
+        }
         let Some(mut blocker) = cached.health_blocker(&self.spec.namespace) else {
             return Verdict::pass();
         };

@@ -146,7 +146,9 @@ impl<'a> Walk<'a, '_> {
             return;
         }
         let before = self.found.count;
-        if self.path.len() < MAX_DEPTH {
+        if self.path.len() < MAX_DEPTH
+            && matches!(child.health.basis, Basis::Generic | Basis::Silent)
+        {
             self.path.push(&child.uid);
             self.descend(child);
             self.path.pop();

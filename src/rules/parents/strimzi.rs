@@ -4,18 +4,22 @@
 
 use super::operator::{Filters, Operator};
 use super::{RuleContext, descendants};
+use crate::rules::freshness::writes;
 use crate::rules::health::{Basis, Freshness, condition, freshness};
 use crate::rules::store::CachedObject;
 use crate::rules::{Verdict, WatchSpec};
 use crate::spec::kinds::Scope::Namespaced;
 use crate::spec::kinds::{DEPLOYMENT, GroupKind, POD, STATEFUL_SET};
-use crate::spec::{Expectation, Spec};
+use crate::spec::{Expectation, GoDuration, Spec};
 use crate::util::json;
 
 const GROUP: &str = "kafka.strimzi.io";
 pub const KAFKA: GroupKind<'_> = GroupKind::new(GROUP, "Kafka");
 pub const NODE_POOL: GroupKind<'_> = GroupKind::new(GROUP, "KafkaNodePool");
 const POD_SET: GroupKind<'_> = GroupKind::new("core.strimzi.io", "StrimziPodSet");
+
+/// Between its report on a pool and the pod set, Strimzi reconciles listeners and certificates.
+const REACTION: GoDuration = GoDuration::seconds(30);
 
 pub const OPERATOR: Operator = Operator {
     kinds: &[
@@ -50,12 +54,16 @@ pub const OPERATOR: Operator = Operator {
             NODE_POOL,
             &[
                 &["metadata", "generation"],
+                &["metadata", "managedFields"],
                 &["spec", "replicas"],
                 &["status", "observedGeneration"],
                 &["status", "replicas"],
             ],
         ),
-        (POD_SET, &[&["status", "pods"]]),
+        (
+            POD_SET,
+            &[&["metadata", "managedFields"], &["status", "pods"]],
+        ),
     ],
     patches: super::operator::no_patches,
     rule: judge,
@@ -165,7 +173,8 @@ fn pool_size(pool: &CachedObject, context: &RuleContext<'_>) -> Verdict {
         return Verdict::pass();
     };
     let mut sets = context.view.all(POD_SET, pool.namespace());
-    let pods = match sets.find(|set| is_in_pool(set, pool)) {
+    let set = sets.find(|set| is_in_pool(set, pool));
+    let pods = match set {
         Some(set) if !context.counts(set) => None,
         Some(set) => json::number(set.body(), &["status", "pods"]),
         None => Some(0),
@@ -177,6 +186,20 @@ fn pool_size(pool: &CachedObject, context: &RuleContext<'_>) -> Verdict {
         .find(|have| *have != wanted)
     {
         Some(have) => context.waiting(pool, format!("has {have} nodes, and wants {wanted}")),
+        None => set.map_or_else(Verdict::pass, |set| edit_reached(set, pool, context)),
+    }
+}
+
+/// Strimzi reports a pool as seen before it updates the pod set. An edit that changes no pod never reaches the set.
+fn edit_reached(set: &CachedObject, pool: &CachedObject, context: &RuleContext<'_>) -> Verdict {
+    let is_edited = json::number(pool.body(), &["metadata", "generation"]) > Some(1);
+    let is_pending = writes::last_spec_write(set.body()) < writes::last_spec_write(pool.body());
+    let end = writes::last_status_write(pool.body()).map(|seen| REACTION.after(seen));
+    match end.filter(|end| is_edited && is_pending && context.now < *end) {
+        Some(end) => {
+            let message = format!("was just edited, so Strimzi gets {REACTION} to update its pods");
+            context.waiting(pool, message).rechecked(end)
+        }
         None => Verdict::pass(),
     }
 }

@@ -121,6 +121,8 @@ pub struct CachedObject {
     pub stamped: Option<Timestamp>,
     /// For an object that this sync applies: how it stands to the render.
     pub comparison: Option<Comparison>,
+    /// For a child whose status may be left from an earlier spec: when its controller has had its time.
+    pub believed_from: Option<Timestamp>,
     pub body: Body,
 }
 
@@ -171,6 +173,7 @@ impl CachedObject {
             fingerprint: json::annotation(object, FINGERPRINT).map(Into::into),
             stamped: stamped(metadata),
             comparison: None,
+            believed_from: None,
             body: Body::Dropped,
         }
     }

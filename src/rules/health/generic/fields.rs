@@ -102,19 +102,22 @@ fn ratio_weight(ratio: &str) -> Option<Weight> {
 
 fn field_weight(name: &str, value: &Value, object: &Value, is_top: bool) -> Option<Weight> {
     let words = Words::of(name);
+    let is_proven = || polarity::is_proven(&object["status"], object);
     match value {
         Value::Bool(true) if is_among(name, FLAGS) => Some(Weight::For),
         Value::Bool(true) if name == "failed" => Some(Weight::Failure),
         Value::Bool(true) => is_among(name, "paused suspended").then_some(Weight::Against),
         Value::Bool(false) => {
-            (is_among(name, FLAGS) || is_among(name, "created enforced")).then_some(Weight::Against)
+            let is_vital_part = words.ends_with("ready") && !words.has_denial() && !is_proven();
+            (is_among(name, FLAGS) || is_among(name, "created enforced") || is_vital_part)
+                .then_some(Weight::Against)
         }
         Value::String(state) if state.is_empty() => None,
         Value::String(state)
             if (is_top && is_among(name, STATES)) || name == "lastObservedState" =>
         {
             match state_weight(state, object)? {
-                Weight::Unclear => Some(Weight::Against),
+                Weight::Unclear if !is_proven() => Some(Weight::Against),
                 weight => Some(weight),
             }
         }

@@ -86,12 +86,35 @@ fn meaning(condition: &Condition<'_>, object: &Value) -> Meaning {
     }
 }
 
-/// Whether it carries the verdict. Others, such as a deprecation notice, may rightly lag for ever.
-pub fn decides(condition: &Condition<'_>, object: &Value) -> bool {
-    matches!(
-        meaning(condition, object),
-        Meaning::Proof | Meaning::Settled
-    ) || condition.kind == "ResolvedRefs"
+/// The conditions that carry the verdict. Others, such as a deprecation notice, may rightly lag for ever.
+pub fn deciding<'a>(status: &'a Value, object: &Value) -> Vec<Condition<'a>> {
+    let mut all = present(status);
+    // Some controllers write `Accepted` only once, and to be Ready is to have been accepted.
+    let has_dated_proof = all.iter().any(|condition| {
+        condition.observed_generation.is_some() && meaning(condition, object) == Meaning::Proof
+    });
+    all.retain(|condition| match meaning(condition, object) {
+        Meaning::Settled => {
+            !(has_dated_proof
+                && condition.is_true()
+                && is_among(condition.kind, "Accepted Admitted"))
+        }
+        Meaning::Proof | Meaning::VitalPart => true,
+        Meaning::Step
+        | Meaning::Part
+        | Meaning::Update
+        | Meaning::Unready
+        | Meaning::Failure
+        | Meaning::Other => condition.kind == "ResolvedRefs" || is_sdk_success(condition),
+    });
+    all
+}
+
+/// Whether a condition says that the whole object is ready.
+pub(super) fn is_proven(status: &Value, object: &Value) -> bool {
+    present(status)
+        .iter()
+        .any(|condition| condition.is_true() && meaning(condition, object) == Meaning::Proof)
 }
 
 pub fn tells_of_update(condition: &Condition<'_>, object: &Value) -> bool {
@@ -158,9 +181,7 @@ fn weight(condition: &Condition<'_>, object: &Value, is_proven: bool) -> Option<
 
 pub(super) fn signals(status: &Value, object: &Value) -> Vec<Signal> {
     let conditions = present(status);
-    let is_proven = conditions
-        .iter()
-        .any(|condition| condition.is_true() && meaning(condition, object) == Meaning::Proof);
+    let is_proven = is_proven(status, object);
     let mut signals: Vec<_> = conditions
         .iter()
         .filter_map(|condition| Some((condition, weight(condition, object, is_proven)?)))

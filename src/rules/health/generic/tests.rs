@@ -231,3 +231,70 @@ fn a_gate_doubts_a_bundled_script_and_health_does_not() {
         assert_eq!(in_gate.status, expected, "{rest}");
     }
 }
+
+#[test]
+fn parts_count_against_and_leftovers_do_not() {
+    let is = |kind: &str, generation: i64| {
+        format!("{{type: {kind}, status: 'True', observedGeneration: {generation}}}")
+    };
+    let route = |ports: &[u16]| {
+        let report = |port| {
+            format!(
+                "{{parentRef: {{name: gw, port: {port}}}, conditions: [{}]}}",
+                is("Accepted", 2)
+            )
+        };
+        let parents = ports.iter().map(report).collect::<Vec<_>>().join(", ");
+        format!(
+            "spec: {{parentRefs: [{{name: gw, port: 80}}, {{name: gw, port: 443}}]}}, status: {{parents: [{parents}]}}"
+        )
+    };
+    let policy = |old_controller: &str| {
+        let report = |controller: &str, generation| {
+            format!(
+                "{{ancestorRef: {{name: gw{generation}}}, controllerName: {controller}, conditions: [{}]}}",
+                is("Accepted", generation)
+            )
+        };
+        format!(
+            "status: {{ancestors: [{}, {}]}}",
+            report(old_controller, 1),
+            report("a", 2)
+        )
+    };
+    let status = |rest: &str, conditions: &[String]| {
+        format!("status: {{{rest} conditions: [{}]}}", conditions.join(", "))
+    };
+    let ready = [is("Ready", 2)];
+    let sdk = |generation| is("Deployed, reason: InstallSuccessful", generation);
+    for (passes, waits) in [
+        (route(&[80, 443]), route(&[80])),
+        (policy("a"), policy("b")),
+        (
+            status("v1beta2: {conditions: []},", &ready),
+            status(
+                &format!("v1beta2: {{conditions: [{}]}},", is("RollingOut", 2)),
+                &ready,
+            ),
+        ),
+        (
+            status("phase: Provisioned, controlPlaneReady: true,", &[]),
+            status("phase: Provisioned, controlPlaneReady: false,", &[]),
+        ),
+        (
+            status("state: attached,", &ready),
+            status("state: attached,", &[is("Reconciled", 2)]),
+        ),
+        (
+            status("", &[is("Ready", 2), is("Accepted", 1)]),
+            status("", &[is("Ready", 2), is("DeploymentAvailable", 1)]),
+        ),
+        (
+            status("observedGeneration: 2,", &[sdk(2)]),
+            status("observedGeneration: 2,", &[sdk(1)]),
+        ),
+    ] {
+        assert_is(&judge(&passes), Healthy, "");
+        assert_is(&judge(&waits), Progressing, "");
+    }
+}

@@ -112,10 +112,17 @@ impl Install<'_, '_> {
         }
         let own = self.all(CSV).filter(|csv| !is_copy(csv));
         let successors: HashMap<_, _> = own.map(|csv| (replaces(csv), csv)).collect();
+        let live = |name| successors.get(name).copied().or(self.get(CSV, name));
+        // OLM creates our own ClusterServiceVersion first, so a plan can fail after that.
+        let stopped_short = self.plan().is_some_and(|plan| {
+            names(plan).any(|name| others.contains(name) && live(name).is_none())
+                && names(plan).any(|name| name == installed)
+        });
+        if let Some(failure) = self.plan_failure().filter(|_| stopped_short) {
+            return failure;
+        }
         // One that is gone was upgraded or removed since. One that is yet to come keeps its plan running.
-        let present = others
-            .into_iter()
-            .filter_map(|name| successors.get(name).copied().or(self.get(CSV, name)));
+        let present = others.iter().filter_map(|name| live(name));
         Verdict::pass().and_all(present.map(|csv| self.dependency(csv)))
     }
 

@@ -4,8 +4,9 @@
 use jiff::Timestamp;
 
 use super::Install;
+use super::plans::names;
 use super::resolution::{self, Cause};
-use super::versions::replaces;
+use super::versions::{replaces, stem};
 use crate::rules::Verdict;
 use crate::rules::health::{self, Condition};
 use crate::rules::store::CachedObject;
@@ -49,8 +50,9 @@ impl Install<'_, '_> {
         };
         // With the approved version running, whatever is being unpacked is a later one.
         let is_pinned = self.is_manual() && self.context.expectation.approve.is_some();
+        let is_content = !self.may_lag(installed) || self.has_its_version();
         let is_a_neighbours =
-            failed.is_some() && !self.may_lag(installed) && self.has_expectant_neighbour(installed);
+            failed.is_some() && is_content && self.has_expectant_neighbour(installed);
         if is_pinned || is_a_neighbours {
             return self.in_spite_of(unpacking, installed);
         }
@@ -60,10 +62,12 @@ impl Install<'_, '_> {
     /// Whether another Subscription has nothing installed, or was edited after `installed` came.
     fn has_expectant_neighbour(&self, installed: &str) -> bool {
         let since = self.get(CSV, installed).and_then(|csv| csv.created);
-        self.all(SUBSCRIPTION).any(|other| {
-            json::text(other.body(), &["status", "installedCSV"]).is_empty()
-                || last_edit(other) > since
-        })
+        self.all(SUBSCRIPTION)
+            .filter(|other| other.uid != self.subscription.uid)
+            .any(|other| {
+                json::text(other.body(), &["status", "installedCSV"]).is_empty()
+                    || last_edit(other) > since
+            })
     }
 
     fn in_spite_of(&self, condition: Condition<'_>, installed: &str) -> Verdict {
@@ -75,8 +79,6 @@ impl Install<'_, '_> {
 
     fn unresolved(&self, failed: Condition<'_>, installed: &str) -> Verdict {
         let (name, namespace) = (self.subscription.name(), self.subscription.namespace());
-        let expectation = self.context.expectation;
-        let has_its_version = expectation.min_version.is_some() || expectation.approve.is_some();
         match resolution::cause(failed.message, name, installed) {
             Cause::NotInCatalog => self.waiting(format!(
                 "still runs {installed}, and its catalog lacks what it asks for; {failed}"
@@ -86,7 +88,7 @@ impl Install<'_, '_> {
                  or does so at once after: kubectl annotate subscription.operators.coreos.com {name} -n {namespace} --overwrite resolve=$(date +%s)"
             )),
             Cause::NextHop(_) | Cause::LastHop => Verdict::pass(),
-            Cause::Elsewhere if !has_its_version && self.is_edit_held_up(failed, installed) => {
+            Cause::Elsewhere if !self.has_its_version() && self.is_edit_held_up(failed, installed) => {
                 self.waiting(format!(
                     "was edited, and OLM cannot act on that until the whole namespace resolves; {failed}"
                 ))
@@ -95,15 +97,26 @@ impl Install<'_, '_> {
         }
     }
 
+    /// Whether the user named a version, which the one that runs has then met.
+    fn has_its_version(&self) -> bool {
+        let expectation = self.context.expectation;
+        expectation.min_version.is_some() || expectation.approve.is_some()
+    }
+
     /// Whether the next hop would need someone's approval.
     fn is_manual(&self) -> bool {
         self.spec("installPlanApproval") == "Manual"
     }
 
-    /// When the spec was last edited, unless OLM has resolved the namespace since, as a plan or a new version proves.
+    /// When the spec was last edited, unless OLM has since made a plan for this operator, or a new version.
+    /// A neighbour's plan may come from a resolution that began before the edit.
     fn unanswered_edit(&self, installed: &str) -> Option<Timestamp> {
         let edit = last_edit(self.subscription)?;
-        let mut answers = self.all(INSTALL_PLAN).chain(self.get(CSV, installed));
+        let is_ours = |plan: &&CachedObject| names(plan).any(|name| stem(name) == stem(installed));
+        let mut answers = self
+            .all(INSTALL_PLAN)
+            .filter(is_ours)
+            .chain(self.get(CSV, installed));
         (!answers.any(|answer| answer.created >= Some(edit))).then_some(edit)
     }
 
@@ -112,6 +125,10 @@ impl Install<'_, '_> {
         let Some(edit) = self.unanswered_edit(installed) else {
             return false;
         };
+        // Any later plan shows that the namespace has resolved since.
+        if self.all(INSTALL_PLAN).any(|plan| plan.created > Some(edit)) {
+            return false;
+        }
         let through = Some(reacted_by(edit));
         let came_later = |name| {
             self.get(SUBSCRIPTION, name).is_some_and(|neighbour| {

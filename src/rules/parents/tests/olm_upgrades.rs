@@ -147,3 +147,57 @@ fn a_failed_unpack_is_a_neighbours_only_if_ours_has_no_upgrade_to_expect() {
     );
     scenario.put(SUB, &edited(-600)).waits("BundleUnpackFailed");
 }
+
+#[test]
+fn a_plan_that_failed_before_it_made_a_dependency_fails_the_gate() {
+    let mut scenario = installed("");
+    scenario
+        .put(
+            PLAN,
+            "spec: {approved: true, clusterServiceVersionNames: [etcd.v1, vault.v1]}",
+        )
+        .status(
+            SUB,
+            &format!(
+                "installPlanRef: {{name: {}}}",
+                PLAN.split_once('/').unwrap().1
+            ),
+        )
+        .status(PLAN, "phase: Failed")
+        .blocks(
+            crate::rules::Severity::Failed,
+            "never runs a failed plan again",
+        );
+    scenario
+        .status("ClusterServiceVersion/vault.v1", "phase: Succeeded")
+        .passes();
+}
+
+#[test]
+fn only_a_plan_for_our_own_operator_answers_an_edit() {
+    let (mut scenario, plan) = (installed(""), "InstallPlan/later");
+    scenario.put(SUB, &edited(-20)).put(plan, &created(-19));
+    scenario
+        .status(plan, "phase: RequiresApproval")
+        .put(plan, "spec: {clusterServiceVersionNames: [vault.v1]}")
+        .waits("was just edited");
+    scenario
+        .put(plan, "spec: {clusterServiceVersionNames: [etcd.v2]}")
+        .passes();
+}
+
+#[test]
+fn a_neighbours_failed_unpack_does_not_hold_a_version_that_was_named() {
+    for (extra, neighbour, holds) in [
+        ("minVersion: '1'", "Subscription/vault", true),
+        ("", "Subscription/vault", false),
+        ("minVersion: '1'", SUB, false),
+    ] {
+        let mut scenario = installed(extra);
+        scenario
+            .put(SUB, &edited(-600))
+            .put(neighbour, "{}")
+            .conditions(SUB, "BundleUnpackFailed=True");
+        assert_eq!(scenario.verdict().holds(), holds, "{extra} {neighbour}");
+    }
+}

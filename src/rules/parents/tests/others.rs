@@ -137,6 +137,29 @@ fn a_kafka_waits_for_an_edited_pool_and_not_for_an_empty_one() {
             .status(pool, "observedGeneration: 2, replicas: 5")
             .waits("has 3 nodes, and wants 5");
         scenario.status(set, "pods: 5, readyPods: 5").passes();
+        // An edit that keeps the size.
+        let write = |field: &str, second: i64| {
+            format!(
+                "{{subresource: {field}, time: '{}', fieldsV1: {{'f:{field}': {{}}}}}}",
+                crate::testing::at(second)
+            )
+        };
+        let written = |second| {
+            format!(
+                "metadata: {{managedFields: [{}, {}]}}",
+                write("spec", second),
+                write("status", second)
+            )
+        };
+        scenario
+            .put(set, &written(-600))
+            .put(pool, &written(-20))
+            .waits("to update its pods");
+        scenario.put(set, &written(-19)).passes();
+        scenario
+            .put(set, &written(-600))
+            .put(pool, &written(-30))
+            .passes();
         scenario
             .put(pool, "{spec: {replicas: 0}, status: {replicas: 0}}")
             .waits("wants 0");
