@@ -98,6 +98,18 @@ fn a_tenant_waits_through_argo_cds_api() {
 }
 
 #[test]
+fn a_projects_token_cannot_read_another_projects_app() {
+    let t = tenant("other-project");
+    let app = reading_app(&t, &project_token(&t), "application/$NS-child", "");
+    let child = t.app("child", "source: {path: child, plugin: null}");
+    child.await_state("Synced", "Healthy");
+    app.sync();
+    t.assert_held("or the token may not read it");
+    child.patch(&json!({"spec": {"project": t.ns}}));
+    app.assert_succeeds();
+}
+
+#[test]
 fn without_the_api_a_tenant_fails_at_once() {
     let t = tenant("no-api");
     t.push(&[

@@ -165,3 +165,16 @@ pub fn argocd(method: &str, path: &str, body: &Value) -> (u16, Value) {
     );
     (status, serde_json::from_str(&body).unwrap_or(body.into()))
 }
+
+/// The `argocd` command, as its administrator.
+pub fn argocd_command() -> std::process::Command {
+    let mut command = std::process::Command::new("argocd");
+    command
+        .args([
+            "--server=127.0.0.1:8080",
+            "--plaintext",
+            "--config=/run/no-argocd-config",
+        ])
+        .env("ARGOCD_AUTH_TOKEN", &*ADMIN);
+    command
+}
