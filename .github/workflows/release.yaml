@@ -1,5 +1,6 @@
-# Pushes an image for amd64 and arm64 on each version tag. Tag only a commit on which `tests/run` has passed.
+# On a version tag: runs the tests, then publishes binaries, SBOMs, checksums and an image, with their provenance.
 # It needs the variable IMAGE (registry and repository) and the secrets REGISTRY_USER and REGISTRY_TOKEN.
+# The steps are scripts in deploy/release, so that tests/release can run them.
 name: release
 on:
   push:
@@ -8,41 +9,93 @@ permissions:
   contents: read
 env:
   IMAGE: ${{ vars.IMAGE }}
-  REGISTRY_USER: ${{ secrets.REGISTRY_USER }}
 jobs:
+  preflight:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    steps:
+      - uses: actions/checkout@v4
+      - run: deploy/release/preflight "$GITHUB_REF_NAME" "$IMAGE"
+
+  check:
+    needs: preflight
+    uses: ./.github/workflows/check.yaml
+
+  cluster:
+    needs: preflight
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      # As in check.yaml, tests whose data a runner lacks say that they skipped.
+      - run: sudo env -u CI "PATH=$PATH" "HOME=$HOME" tests/run cluster
+
   build:
+    needs: [check, cluster]
     strategy:
       matrix:
         include:
-          - {arch: amd64, runner: ubuntu-24.04}
-          - {arch: arm64, runner: ubuntu-24.04-arm}
+          - {platform: linux-amd64, runner: ubuntu-24.04, container: "rust:1.95-bookworm"}
+          - {platform: linux-arm64, runner: ubuntu-24.04, container: "rust:1.95-bookworm"}
+          - {platform: darwin-amd64, runner: macos-15-intel, container: ""}
+          - {platform: darwin-arm64, runner: macos-15, container: ""}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 30
+    container: ${{ matrix.container }}
+    timeout-minutes: 40
     env:
-      ARCH: ${{ matrix.arch }}
+      PLATFORM: ${{ matrix.platform }}
     steps:
       - uses: actions/checkout@v4
-      - name: Build and check
-        run: |
-          docker build --file deploy/Dockerfile --tag built .
-          test "$(docker run --rm built --version)" = "wavegate ${GITHUB_REF_NAME#v}"
-          test "$(docker image inspect --format '{{.Size}}' built)" -lt 25000000
-      - name: Push
-        env:
-          TOKEN: ${{ secrets.REGISTRY_TOKEN }}
-        run: |
-          docker login --username "$REGISTRY_USER" --password-stdin "${IMAGE%%/*}" <<<"$TOKEN"
-          docker tag built "$IMAGE:${GITHUB_REF_NAME#v}-$ARCH"
-          docker push "$IMAGE:${GITHUB_REF_NAME#v}-$ARCH"
-  join:
+      - if: runner.os == 'macOS'
+        run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: |
+          binary=$(deploy/release/build "$PLATFORM")
+          deploy/release/package "$PLATFORM" "$binary" dist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wavegate-${{ matrix.platform }}
+          path: dist
+          if-no-files-found: error
+
+  # Only this job can write, and it compiles nothing.
+  publish:
     needs: build
     runs-on: ubuntu-24.04
-    timeout-minutes: 10
+    timeout-minutes: 20
+    permissions:
+      contents: write
+      id-token: write
+      attestations: write
     steps:
-      - name: Push one tag for both
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: wavegate-*
+          merge-multiple: true
+          path: dist
+      - run: deploy/release/checksums dist
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-checksums: dist/SHA256SUMS
+      - uses: docker/setup-buildx-action@v3
+      - id: image
         env:
-          TOKEN: ${{ secrets.REGISTRY_TOKEN }}
+          REGISTRY_USER: ${{ secrets.REGISTRY_USER }}
+          REGISTRY_TOKEN: ${{ secrets.REGISTRY_TOKEN }}
         run: |
-          docker login --username "$REGISTRY_USER" --password-stdin "${IMAGE%%/*}" <<<"$TOKEN"
-          tag=$IMAGE:${GITHUB_REF_NAME#v}
-          docker buildx imagetools create --tag "$tag" "$tag-amd64" "$tag-arm64"
+          docker login --username "$REGISTRY_USER" --password-stdin "${IMAGE%%/*}" <<<"$REGISTRY_TOKEN"
+          digest=$(deploy/release/image dist "$IMAGE")
+          echo "digest=$digest" >>"$GITHUB_OUTPUT"
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-name: ${{ env.IMAGE }}
+          subject-digest: ${{ steps.image.outputs.digest }}
+          push-to-registry: true
+      - env:
+          GH_TOKEN: ${{ github.token }}
+          DIGEST: ${{ steps.image.outputs.digest }}
+        run: deploy/release/publish dist "$IMAGE" "$DIGEST"
