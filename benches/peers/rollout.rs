@@ -7,7 +7,7 @@ use crate::support::manifests::{balancer, config_map, in_wave};
 use crate::support::{App, Test};
 
 const FOLLOWS: &str = "syncPolicy: {automated: {prune: true}}";
-const GRACE: Duration = Duration::from_secs(60);
+const GRACE: Duration = Duration::from_mins(1);
 
 /// The first wave of `b` holds `first`, and its second a ConfigMap named `name`.
 fn push(t: &Test, first: &str, name: &str, readme: &str) {
