@@ -1,5 +1,6 @@
 //! What both sides agree on: the syntax of expectations, and the spec that a gate carries from render to pod.
 
+mod app_label;
 mod content;
 mod duration;
 mod expectation;
@@ -11,6 +12,7 @@ mod selector;
 mod source;
 mod syntax;
 
+pub use app_label::{APP_LABEL, app_label};
 pub use content::{Content, Field, Place, ValueHash};
 pub use duration::{GoDuration, Timeout};
 pub use expectation::{

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::workload::Workload;
 use super::{metadata, pod};
 use crate::render::plan::short_hash;
+use crate::spec::{APP_LABEL, app_label};
 use crate::spec::{CONTAINER, PLACEHOLDER_PORT, TEMPLATE, TEMPLATE_VARIABLE, exit};
 
 impl Workload<'_> {
@@ -36,12 +37,17 @@ impl Workload<'_> {
             spec["template"]["metadata"]["annotations"][TEMPLATE] = hash.into();
         }
         // A failed Job stays, for people to read.
-        let metadata = metadata(
+        let mut metadata = metadata(
             &self.gate.name,
             Some(&self.gate.namespace),
             self.gate.position,
             Some("BeforeHookCreation,HookSucceeded"),
         );
+        // Not on a placeholder, which a new label would restart and make OutOfSync.
+        if let Some(app) = app_label(&self.inputs.app.name) {
+            metadata["labels"][APP_LABEL] = app.as_str().into();
+            spec["template"]["metadata"]["labels"][APP_LABEL] = app.into();
+        }
         json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec})
     }
 
