@@ -5,6 +5,7 @@ mod gate;
 mod health;
 mod render;
 mod serve;
+mod status;
 mod wait;
 
 use std::io::{self, Write};
@@ -36,6 +37,7 @@ struct Cli {
 enum Command {
     Render(render::Render),
     Plan(render::Plan),
+    Status(status::Status),
     Wait(Box<wait::Wait>),
     Serve(Box<serve::Serve>),
     Health(health::Health),
@@ -66,6 +68,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Render(render) => render.run().map(done),
         Command::Plan(plan) => plan.run(),
+        Command::Status(status) => status.run().map(done),
         Command::Wait(wait) => wait.run(),
         Command::Serve(serve) => serve.run(),
         Command::Health(health) => health.run().map(done),

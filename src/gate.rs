@@ -9,6 +9,7 @@ pub mod report;
 mod revoke;
 mod serve;
 mod session;
+pub mod status;
 mod succession;
 mod wait;
 pub mod watch;

@@ -8,6 +8,7 @@ mod memory;
 mod render;
 mod rollout;
 mod scale;
+mod status;
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/cluster/support/mod.rs"]
 mod support;
@@ -16,7 +17,7 @@ mod wait;
 
 fn main() {
     let asked: Vec<_> = std::env::args().skip(1).collect();
-    let groups: [(_, fn()); 7] = [
+    let groups: [(_, fn()); 8] = [
         ("render", render::all),
         ("wait", wait::all),
         ("sync", sync::all),
@@ -24,6 +25,7 @@ fn main() {
         ("scale", scale::all),
         ("memory", memory::all),
         ("rollout", rollout::all),
+        ("status", status::all),
     ];
     for name in &asked {
         assert!(

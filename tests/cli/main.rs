@@ -17,6 +17,7 @@ mod sets;
 mod settings;
 mod slow;
 mod snapshots;
+mod status;
 mod support;
 mod tools;
 mod wait;

@@ -12,6 +12,7 @@ mod placeholders;
 mod pods;
 mod rollouts;
 mod sets;
+mod status;
 mod superseded;
 mod support;
 mod tenants;

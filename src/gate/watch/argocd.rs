@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 pub use api::{Access, Token};
 
-use self::api::Api;
+pub use self::api::Api;
 use crate::gate::watch::http::{Failure, url};
 use crate::gate::watch::{Backoff, Feed, Reader};
 use crate::rules::WatchSpec;

@@ -2,6 +2,7 @@
 
 mod connect;
 mod discovery;
+mod once;
 mod schema;
 mod watch;
 
@@ -13,6 +14,7 @@ use kube::Client;
 use tokio::time::Instant;
 
 pub use connect::{Connection, connect};
+pub use once::Listing;
 
 use self::discovery::{Discovery, Resource};
 use self::schema::Schemas;

@@ -1,4 +1,4 @@
-//! An API server for the replies that a real one cannot be made to give. It serves Widgets, and nothing else.
+//! An API server for the replies that a real one cannot be made to give. It serves Widgets, and the routes that a test adds.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{BufRead, BufReader, Write};
@@ -12,6 +12,8 @@ pub struct State {
     pub widgets: BTreeMap<String, Value>,
     /// Statuses for the next requests about Widgets.
     pub faults: VecDeque<u16>,
+    /// By path: replies for other kinds, whatever the query.
+    pub routes: BTreeMap<String, (u16, String)>,
     pub requests: Vec<String>,
     pub watches: Vec<TcpStream>,
     version: u64,
@@ -115,6 +117,13 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     };
     let mut state = state.lock().unwrap();
     state.requests.push(url.into());
+    if let Some((status, text)) = state.routes.get(url.split('?').next().unwrap()) {
+        let _ = write!(
+            stream,
+            "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{text}"
+        );
+        return;
+    }
     let (status, body) = state.reply(url, &head);
     let text = body.as_ref().map(Value::to_string).unwrap_or_default();
     if stream

@@ -151,6 +151,10 @@ static ADMIN: LazyLock<String> = LazyLock::new(|| {
     })
 });
 
+pub fn admin_token() -> &'static str {
+    &ADMIN
+}
+
 /// As Argo CD's administrator.
 pub fn argocd(method: &str, path: &str, body: &Value) -> (u16, Value) {
     let headers = [

@@ -97,7 +97,11 @@ impl Schemas {
         }
     }
 
-    async fn read(&self, client: &Client, resources: &[Resource]) -> Vec<(String, StatusSchema)> {
+    pub async fn read(
+        &self,
+        client: &Client,
+        resources: &[Resource],
+    ) -> Vec<(String, StatusSchema)> {
         let mut schemas = Vec::new();
         let mut answers = HashMap::new();
         for resource in resources.iter().filter(|one| meets_generic_rule(one)) {

@@ -1,0 +1,189 @@
+//! `status`.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Format, print};
+use crate::gate::status::{self, Query, Report, Source};
+use crate::gate::watch::argocd::{Access, Api, Token};
+use crate::gate::watch::cluster::{Connection, connect};
+use crate::install::Install;
+use crate::spec::is_dns_label;
+use crate::util::diagnostic::{Diagnostic, Result};
+
+const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+
+/// Show what holds an app, from its gates down to the first cause
+#[derive(clap::Args)]
+#[command(
+    group = clap::ArgGroup::new("apps").required(true).args(["app", "all"]),
+    after_help = "It only reads, and exits 0 whether or not anything is held.
+
+Examples:
+  wavegate status platform
+  wavegate status team-a/shop --watch
+  wavegate status -A -o json
+  wavegate status platform --argocd-server argocd.example.com"
+)]
+pub struct Status {
+    /// The Application, as NAME or NAMESPACE/NAME
+    #[arg(value_parser = parse_app)]
+    app: Option<(Option<String>, String)>,
+    /// Show every app that a gate holds
+    #[arg(short = 'A', long)]
+    all: bool,
+    /// The namespace of the Applications [default: any]
+    #[arg(short, long, value_parser = parse_namespace)]
+    namespace: Option<String>,
+    /// Keep looking, and show each change
+    #[arg(short, long)]
+    watch: bool,
+    /// `json` prints each report as one line
+    #[arg(short, long, default_value = "text")]
+    output: Format,
+    /// How many log lines to show for a container that crashed; 0 reads no logs
+    #[arg(long, value_name = "LINES", default_value_t = 5)]
+    tail: u16,
+    #[command(flatten)]
+    connection: Connection,
+    /// Read everything through Argo CD's API at this URL, with the token in $ARGOCD_AUTH_TOKEN
+    #[arg(long, value_name = "URL", conflicts_with_all = ["kubeconfig", "context"])]
+    argocd_server: Option<String>,
+    /// Read that token from a file
+    #[arg(long, value_name = "FILE", requires = "argocd_server")]
+    argocd_token_file: Option<PathBuf>,
+    /// The PEM certificate of that server's CA
+    #[arg(long, value_name = "FILE", requires = "argocd_server")]
+    argocd_ca: Option<PathBuf>,
+}
+
+fn parse_namespace(text: &str) -> std::result::Result<String, String> {
+    is_dns_label(text)
+        .then(|| text.to_owned())
+        .ok_or_else(|| "a namespace is at most 63 lower-case letters, digits and dashes".into())
+}
+
+/// Argo CD writes `namespace_name` in labels, and the tree has `Application/namespace/name`.
+fn parse_app(text: &str) -> std::result::Result<(Option<String>, String), String> {
+    let text = text.strip_prefix("Application/").unwrap_or(text);
+    Ok(match text.split_once(['/', '_']) {
+        Some((namespace, name)) => (Some(parse_namespace(namespace)?), name.into()),
+        None => (None, text.into()),
+    })
+}
+
+impl Status {
+    pub fn run(self) -> Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|error| Diagnostic::new(format!("cannot start: {error}")))?;
+        let outcome = runtime.block_on(async {
+            let source = self.source().await?;
+            let query = self.query(&source)?;
+            let report = status::look(&source, &query).await?;
+            if self.watch {
+                return self.follow(&source, &query, report).await;
+            }
+            print(|out| out.write_all(self.page(&report).as_bytes()))
+        });
+        // A name lookup that hangs must not delay the exit.
+        runtime.shutdown_background();
+        outcome
+    }
+
+    async fn source(&self) -> Result<Source> {
+        let Some(server) = &self.argocd_server else {
+            return connect(&self.connection).await.map(Source::Cluster);
+        };
+        let given = std::env::var("ARGOCD_AUTH_TOKEN")
+            .ok()
+            .filter(|token| !token.is_empty());
+        let stored = self.argocd_token_file.clone().map(Token::Stored);
+        let token = stored.or(given.map(Token::Given)).ok_or_else(|| {
+            Diagnostic::new("there is no token for Argo CD's API")
+                .help("set ARGOCD_AUTH_TOKEN, or give --argocd-token-file")
+        })?;
+        // The argocd command takes a bare host name.
+        let scheme = if server.contains("://") {
+            ""
+        } else {
+            "https://"
+        };
+        let access = Access {
+            server: format!("{scheme}{server}"),
+            token,
+            ca: self.argocd_ca.clone(),
+        };
+        Api::new(access).map(Source::ArgoCd)
+    }
+
+    fn query(&self, source: &Source) -> Result<Query> {
+        let install = Install::from_environment()?;
+        let mut usual_namespaces = vec![install.argocd_namespace().to_owned()];
+        if let Source::Cluster(client) = source {
+            usual_namespaces.push(client.default_namespace().into());
+        }
+        let (namespace, name) = self.app.clone().unzip();
+        Ok(Query {
+            name,
+            namespace: namespace.flatten().or_else(|| self.namespace.clone()),
+            usual_namespaces,
+            tail: self.tail.into(),
+            scripts: install.scripts()?,
+            global_projects: install.global_projects()?,
+        })
+    }
+
+    fn is_for_a_screen(&self) -> bool {
+        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        self.output == Format::Text && std::io::stdout().is_terminal() && !is_dumb
+    }
+
+    fn page(&self, report: &Report) -> String {
+        let allows_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        match self.output {
+            Format::Json => status::print::json(report),
+            Format::Text => status::print::text(
+                report,
+                Timestamp::now(),
+                allows_colour && self.is_for_a_screen(),
+            ),
+        }
+    }
+
+    /// A screen is drawn anew, so that the time left runs down. A pipe gets only changes. An outage does not end it.
+    async fn follow(&self, source: &Source, query: &Query, first: Report) -> Result<()> {
+        let (mut shown, mut latest) = (None, Ok(first));
+        loop {
+            let is_news = shown.as_ref() != Some(&latest);
+            let heading = match self.output {
+                _ if self.is_for_a_screen() => Some(CLEAR_SCREEN.into()),
+                _ if !is_news => None,
+                Format::Text => Some(format!("--- {:.0}\n", Timestamp::now())),
+                Format::Json => Some(String::new()),
+            };
+            match (&latest, heading) {
+                (Ok(report), Some(heading)) => {
+                    match std::io::stdout().write_all((heading + &self.page(report)).as_bytes()) {
+                        Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(()),
+                        written => written.map_err(|error| {
+                            Diagnostic::new(format!("cannot write the output: {error}"))
+                        })?,
+                    }
+                }
+                (Err(error), _) if is_news => eprintln!("{error}"),
+                (Ok(_), None) | (Err(_), _) => {}
+            }
+            shown = Some(latest);
+            tokio::time::sleep(BETWEEN_LOOKS).await;
+            latest = status::look(source, query)
+                .await
+                .map_err(|error| error.to_string());
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! What holds a rollout: one tree from an app, through its gates and child apps, to the first cause.
+//!
+//! `apps` builds the tree from what has been read so far, and notes what else it would have liked to see. `gather`
+//! reads all of that at once, and the tree is built again. So rounds grow with the tree's depth, not with its width.
+
+mod apps;
+mod gates;
+mod gather;
+mod judge;
+mod leftovers;
+mod objects;
+pub mod print;
+mod report;
+mod steps;
+mod view;
+mod world;
+
+use jiff::Timestamp;
+
+pub use gather::Source;
+pub use report::Report;
+
+use self::view::View;
+use self::world::World;
+use crate::spec::{GlobalProject, Scripts};
+use crate::util::diagnostic::Result;
+
+/// A cluster that changes as it is read could go on raising new questions.
+const MOST_ROUNDS: usize = 200;
+
+#[derive(Default)]
+pub struct Query {
+    /// `None`: every app that a gate holds.
+    pub name: Option<String>,
+    /// Of the Applications. `None`: any.
+    pub namespace: Option<String>,
+    /// Where to look for them, if they may not be listed cluster-wide.
+    pub usual_namespaces: Vec<String>,
+    /// How many lines of a log to show.
+    pub tail: usize,
+    pub scripts: Scripts,
+    pub global_projects: Vec<GlobalProject>,
+}
+
+pub async fn look(source: &Source, query: &Query) -> Result<Report> {
+    let (mut world, reader) = (World::default(), source.reader());
+    let mut rounds = 0;
+    loop {
+        let view = View::new(&world, source.is_argocd());
+        let report = apps::report(&view, query, Timestamp::now());
+        let wanted = view.into_wanted();
+        rounds += 1;
+        if wanted.is_empty() || rounds == MOST_ROUNDS {
+            return report;
+        }
+        reader.gather(wanted, &mut world).await;
+    }
+}

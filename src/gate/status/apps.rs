@@ -1,0 +1,284 @@
+//! Builds the tree, from the Applications down. Values and a time in, values out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::judge::{app_blocker, controller_namespace};
+use super::report::{Kind, Node, Report, State, Tree};
+use super::view::{Found, View};
+use super::world::Id;
+use super::{Query, gates, leftovers, steps};
+use crate::rules::{Blocker, Verdict, WatchSpec};
+use crate::spec::kinds::{APPLICATION, APPLICATION_SET};
+use crate::util::diagnostic::{Diagnostic, Result, nearest};
+use crate::util::json::{self, items, text};
+
+/// Of apps within apps.
+const DEEPEST: usize = 30;
+
+pub struct Builder<'a> {
+    pub view: &'a View<'a>,
+    pub query: &'a Query,
+    pub now: Timestamp,
+    /// Apps may wait for each other, and manage themselves, so each is followed once. True if it has children on show.
+    visited: BTreeMap<Id, bool>,
+    /// Those that another app leads to.
+    below: BTreeSet<Id>,
+    depth: usize,
+}
+
+pub fn report(view: &View<'_>, query: &Query, now: Timestamp) -> Result<Report> {
+    let jobs = leftovers::jobs(view, query);
+    let all = applications(view, query)?;
+    let mut builder = Builder {
+        view,
+        query,
+        now,
+        visited: BTreeMap::new(),
+        below: BTreeSet::new(),
+        depth: 0,
+    };
+    let (tops, leftovers) = if let Some(name) = &query.name {
+        let top = builder.app(named(&all, name)?, None);
+        let below = builder
+            .visited
+            .keys()
+            .filter_map(|id| view.app(id).object());
+        (vec![top], leftovers::of(&below.collect::<Vec<_>>(), &jobs))
+    } else {
+        let mut leftovers = leftovers::of(&all, &jobs);
+        if query.namespace.is_none() {
+            leftovers.extend(leftovers::without_app(&all, &jobs));
+        }
+        (builder.held(&all), leftovers)
+    };
+    Ok(Report {
+        held: tops.iter().any(Node::has_gate),
+        apps: tops.into_iter().map(Tree::from).collect(),
+        leftovers,
+        unseen: view.unseen(),
+    })
+}
+
+/// Children may be in any namespace, so all are asked for first.
+fn applications<'a>(view: &View<'a>, query: &Query) -> Result<Vec<&'a Value>> {
+    let unreadable = |reason: &str| {
+        let help = if view.is_argocd {
+            "check --argocd-server, --argocd-ca, and the token in ARGOCD_AUTH_TOKEN"
+        } else {
+            "check the kubeconfig and its context, name Argo CD's namespace with -n, or use --argocd-server"
+        };
+        Diagnostic::new(format!(
+            "cannot list Applications: {}",
+            super::report::tidy(reason)
+        ))
+        .help(help)
+    };
+    let within = |namespace: Option<&str>| {
+        let listed = view.try_list(&WatchSpec::of(APPLICATION, namespace));
+        match listed.unwrap_or(Err("they have not been read"))?.pop() {
+            Some(matches) => Ok(matches.objects),
+            None => Err("this cluster does not serve Argo CD's kinds"),
+        }
+    };
+    let everywhere = view.try_list(&WatchSpec::of(APPLICATION, None));
+    match (everywhere, &query.namespace) {
+        (Some(_), Some(namespace)) => within(Some(namespace)).map_err(unreadable),
+        (Some(Err(reason)), None) => {
+            let usual: BTreeSet<_> = query.usual_namespaces.iter().map(String::as_str).collect();
+            let readable = usual
+                .into_iter()
+                .filter_map(|one| Some((one, within(Some(one)).ok()?)));
+            let (namespaces, apps): (Vec<_>, Vec<_>) = readable.unzip();
+            if namespaces.is_empty() {
+                return Err(unreadable(reason));
+            }
+            view.note_unseen(
+                format!("Applications outside {}", namespaces.join(" and ")),
+                reason,
+            );
+            Ok(apps.concat())
+        }
+        (Some(Ok(_)), None) | (None, _) => within(None).map_err(unreadable),
+    }
+}
+
+/// As for the argocd command, a bare name means the app in Argo CD's own namespace, if there is one.
+fn named<'a>(all: &[&'a Value], name: &str) -> Result<&'a Value> {
+    let mut found: Vec<_> = all
+        .iter()
+        .copied()
+        .filter(|app| json::name(app) == name)
+        .collect();
+    let is_at_home = |app: &&Value| controller_namespace(app) == json::namespace(app);
+    if found.iter().any(is_at_home) {
+        found.retain(is_at_home);
+    }
+    match found[..] {
+        [app] => Ok(app),
+        [] => {
+            let help = match nearest(name, all.iter().map(|app| json::name(app))) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "check its name and namespace; `wavegate status -A` shows every app that a gate holds".into(),
+            };
+            let message = format!(
+                "there is no Application `{}`, or you may not read it",
+                name.escape_debug()
+            );
+            Err(Diagnostic::new(message).help(help))
+        }
+        _ => {
+            let names: Vec<_> = found
+                .iter()
+                .map(|app| format!("{}/{name}", json::namespace(app)))
+                .collect();
+            Err(
+                Diagnostic::new(format!("several Applications are named `{name}`"))
+                    .help(format!("name one of {}", names.join(", "))),
+            )
+        }
+    }
+}
+
+/// Its Applications and ApplicationSets.
+fn nested(app: &Value) -> impl Iterator<Item = Id> {
+    items(app, &["status", "resources"])
+        .iter()
+        .filter(|entry| entry["hook"] != true && entry["requiresPruning"] != true)
+        .map(Id::of_entry)
+        .filter(|id| id.group_kind().is_argocd_app())
+}
+
+impl<'a> Builder<'a> {
+    /// A tree for each held app that is not in the tree of another.
+    fn held(&mut self, all: &[&'a Value]) -> Vec<Node> {
+        let mut held = all.to_vec();
+        held.retain(|app| self.is_held(app));
+        let tops = self.trees(&held);
+        // Only the trees tell which app is below which.
+        let below = std::mem::take(&mut self.below);
+        let is_below = |app: &&Value| below.contains(&Id::of(app));
+        if held.iter().map(is_below).is_sorted() {
+            return tops;
+        }
+        held.sort_by_key(is_below);
+        self.visited.clear();
+        self.trees(&held)
+    }
+
+    fn trees(&mut self, apps: &[&'a Value]) -> Vec<Node> {
+        let tree = |app: &&'a Value| {
+            (!self.visited.contains_key(&Id::of(app))).then(|| self.app(app, None))
+        };
+        apps.iter().filter_map(tree).collect()
+    }
+
+    fn is_held(&self, app: &Value) -> bool {
+        gates::may_hold(app)
+            && self.blocker(app).is_some()
+            && !gates::closed(self.view, app).is_empty()
+    }
+
+    fn blocker(&self, app: &Value) -> Option<Blocker> {
+        app_blocker(self.view, self.query, app, self.now)
+    }
+
+    /// `awaited` is what the gate above has against it.
+    pub fn app(&mut self, app: &'a Value, awaited: Option<&Blocker>) -> Node {
+        let (id, own) = (Id::of(app), self.blocker(app));
+        let mut node = match awaited.or(own.as_ref()) {
+            Some(blocker) => Node {
+                next_step: Some(steps::for_app(app, blocker, own.as_ref())),
+                ..Node::new(
+                    Kind::App,
+                    &id,
+                    State::of(blocker.severity),
+                    &blocker.message,
+                )
+            },
+            None => Node::new(Kind::App, &id, State::Ready, "is Synced and Healthy"),
+        };
+        if let Some(own) = own.as_ref().filter(|own| own.message != node.message) {
+            node.notes.push(format!("It {}", own.message));
+        }
+        if self.depth > 0 {
+            self.below.insert(id.clone());
+        }
+        if let Some(has_children) = self.visited.get(&id) {
+            node.is_repeated = *has_children;
+            return node;
+        }
+        if self.depth == DEEPEST {
+            self.view.note_unseen(
+                format!("What is below {id}"),
+                "it is nested too deeply; ask for that app",
+            );
+            return node;
+        }
+        self.visited.insert(id.clone(), true);
+        self.depth += 1;
+        if own.is_some() {
+            self.add_gates(&mut node, app);
+        }
+        if node.children.is_empty() {
+            if own.is_some() {
+                self.add_resources(&mut node, app);
+            }
+            // Argo CD calls an app Healthy whatever the apps in it are.
+            self.add_nested(&mut node, app);
+        }
+        self.depth -= 1;
+        self.visited.insert(id, !node.children.is_empty());
+        node
+    }
+
+    fn add_nested(&mut self, node: &mut Node, app: &Value) {
+        let mut apps: Vec<_> = nested(app).flat_map(|id| self.apps_of(app, &id)).collect();
+        apps.sort_by_key(|app| !gates::may_hold(app));
+        let mut listed = 0;
+        for app in apps {
+            if self.visited.contains_key(&Id::of(app)) {
+                continue;
+            }
+            if listed == Verdict::LISTED {
+                node.unlisted += usize::from(self.blocker(app).is_some());
+                continue;
+            }
+            let child = self.app(app, None);
+            if child.state != State::Ready || !child.children.is_empty() {
+                node.children.push(child);
+                listed += 1;
+            }
+        }
+    }
+
+    /// The app itself, or those of a set.
+    fn apps_of(&self, parent: &Value, id: &Id) -> Vec<&'a Value> {
+        if id.group_kind() == APPLICATION_SET {
+            let is_it =
+                |owner: &Value| owner["kind"] == id.kind && text(owner, &["name"]) == id.name;
+            let mut apps = self
+                .view
+                .all(&WatchSpec::of(APPLICATION, Some(&id.namespace)));
+            apps.retain(|app| {
+                items(app, &["metadata", "ownerReferences"])
+                    .iter()
+                    .any(is_it)
+            });
+            return apps;
+        }
+        match self.view.app(id) {
+            Found::Object(app) => vec![app],
+            Found::Absent if parent["status"]["sync"]["status"] == "Synced" => {
+                self.view.note_unseen(
+                    id,
+                    "its parent lists it, so it is hidden from you or on another cluster",
+                );
+                Vec::new()
+            }
+            Found::Absent | Found::Unseen => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! What gates left behind. Argo CD never prunes a hook, and keeps a gate's RBAC too when its sync is terminated.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::Query;
+use super::gates::{is_generated, is_syncing};
+use super::judge::controller_namespace;
+use super::report::Leftover;
+use super::steps::arguments;
+use super::view::{View, ours};
+use super::world::Id;
+use crate::rules::WatchSpec;
+use crate::rules::health::condition;
+use crate::spec::kinds::JOB;
+use crate::spec::{APP_LABEL, app_label};
+use crate::util::json::{self, items, text};
+
+/// Every gate's Job, in one request. Where that is refused, those of single apps are still found by name.
+pub fn jobs<'a>(view: &View<'a>, query: &Query) -> Vec<&'a Value> {
+    match view.try_list(&ours(WatchSpec::of(JOB, None))) {
+        Some(Ok(kinds)) => kinds.into_iter().flat_map(|kind| kind.objects).collect(),
+        Some(Err(reason)) if query.name.is_none() => {
+            view.note_unseen("Jobs that deleted apps left behind", reason);
+            Vec::new()
+        }
+        Some(Err(_)) | None => Vec::new(),
+    }
+}
+
+/// What its gates have in `wavegate.io/app`.
+fn label(app: &Value) -> Option<String> {
+    match json::namespace(app) {
+        namespace if namespace == controller_namespace(app) => app_label(json::name(app)),
+        namespace => app_label(&format!("{namespace}_{}", json::name(app))),
+    }
+}
+
+fn hooks(app: &Value) -> impl Iterator<Item = Id> {
+    items(app, &["status", "resources"])
+        .iter()
+        .filter(|entry| entry["hook"] == true && is_generated(entry))
+        .map(Id::of_entry)
+}
+
+/// By their label, which is empty for those of older releases.
+fn failed<'a>(jobs: &[&'a Value]) -> BTreeMap<&'a str, Vec<Id>> {
+    let mut by_app = BTreeMap::<_, Vec<_>>::new();
+    for job in jobs {
+        if condition(job, "Failed").is_some_and(|failed| failed.is_true()) {
+            let app = text(job, &["metadata", "labels", APP_LABEL]);
+            by_app.entry(app).or_default().push(Id::of(job));
+        }
+    }
+    by_app
+}
+
+fn leftover(app: Option<&Value>, objects: &BTreeSet<Id>) -> Option<Leftover> {
+    let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
+    for id in objects {
+        let bare = Id {
+            namespace: String::new(),
+            ..id.clone()
+        };
+        by_namespace
+            .entry(&id.namespace)
+            .or_default()
+            .push(arguments(&bare));
+    }
+    let command = |(namespace, names): (&String, Vec<String>)| match namespace.as_str() {
+        "" => format!("kubectl delete {}", names.join(" ")),
+        namespace => format!("kubectl delete -n {namespace} {}", names.join(" ")),
+    };
+    (!objects.is_empty()).then(|| Leftover {
+        app: app.map(|app| Id::of(app).to_string()),
+        objects: objects.iter().map(ToString::to_string).collect(),
+        commands: by_namespace.into_iter().map(command).collect(),
+    })
+}
+
+/// The hooks of a sync that still runs are in use. An app's status lists those of a good one for a moment after it.
+pub fn of(apps: &[&Value], jobs: &[&Value]) -> Vec<Leftover> {
+    let failed = failed(jobs);
+    let left_by = |app: &&Value| {
+        let ended = json::time(app, &["status", "operationState", "finishedAt"]);
+        let is_current = json::time(app, &["status", "reconciledAt"]) > ended
+            || app["status"]["operationState"]["phase"] != "Succeeded";
+        let labelled = label(app).and_then(|label| failed.get(label.as_str()));
+        let listed = hooks(app).filter(|_| is_current);
+        leftover(
+            Some(app),
+            &listed
+                .chain(labelled.into_iter().flatten().cloned())
+                .collect(),
+        )
+    };
+    let idle = apps
+        .iter()
+        .filter(|app| !is_syncing(app) && app["operation"].is_null());
+    idle.filter_map(left_by).collect()
+}
+
+pub fn without_app(apps: &[&Value], jobs: &[&Value]) -> Option<Leftover> {
+    let labels: BTreeSet<_> = apps.iter().filter_map(|app| label(app)).collect();
+    let listed: BTreeSet<_> = apps.iter().flat_map(|app| hooks(app)).collect();
+    let strays = failed(jobs)
+        .into_iter()
+        .filter(|(label, _)| !labels.contains(*label));
+    leftover(
+        None,
+        &strays
+            .flat_map(|(_, jobs)| jobs)
+            .filter(|job| !listed.contains(job))
+            .collect(),
+    )
+}

@@ -1,0 +1,441 @@
+//! `status`, on a fake API server.
+
+mod scene;
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use serde_json::json;
+
+use self::scene::{Scene, app_target};
+use crate::support::{CHILDREN, Repo, assert_has, object, run, until, wavegate, yaml};
+
+const LOG: &str = "/api/v1/namespaces/shop/pods/web-1-a/log";
+const WIDGET: &str = "group: example.com, kind: Widget, namespace: prod, name: main";
+
+fn rollout() -> Scene {
+    let mut scene = Scene::new();
+    scene.gated("root", &app_target("middle"));
+    scene.gated("middle", &app_target("shop"));
+    scene.crashing("shop");
+    scene.route(LOG, 200, "starting\n\x1b[2Jno postgres://bob:hunter2@db\n");
+    scene
+}
+
+#[test]
+fn it_follows_gates_and_apps_to_a_crash_and_its_log() {
+    let scene = rollout();
+    let text = scene.status("root").text();
+    assert_has(
+        &text,
+        &[
+            "gate Job/prod/wavegate-root is closed (",
+            "gate Job/prod/wavegate-middle",
+            "Deployment/shop/web is Progressing",
+            r"> \u{1b}[2Jno postgres://***@db",
+            "First cause: Pod/shop/web-1-a has crashed: CrashLoopBackOff: container main exited with code 7",
+            "kubectl logs -n shop pod/web-1-a -c main --previous",
+        ],
+    );
+    assert!(
+        !text.contains('\x1b') && !text.contains("Could not"),
+        "{text}"
+    );
+    assert!(scene.has_asked_for("previous=true&tailLines=5") && !scene.has_asked_for("secrets"));
+
+    let report = yaml(&scene.status("-A -o json --tail 0").text());
+    assert_eq!(
+        (&report["held"], report["apps"].as_array().unwrap().len()),
+        (&json!(true), 1)
+    );
+    assert_eq!(report["apps"][0]["cause"]["subject"], "Pod/shop/web-1-a");
+    assert!(!scene.has_asked_for("/log"));
+}
+
+#[test]
+fn a_healthy_root_is_followed_into_its_children_and_sets() {
+    let mut scene = Scene::new();
+    let nested = |kind, name| {
+        format!("{{group: argoproj.io, kind: {kind}, namespace: argocd, name: {name}}}")
+    };
+    scene.app(
+        "root",
+        &format!(
+            "resources: [{}, {}]",
+            nested("Application", "root"),
+            nested("ApplicationSet", "all")
+        ),
+    );
+    scene.app("shop", "");
+    scene.put(
+        "Application/argocd/shop",
+        "metadata: {ownerReferences: [{kind: ApplicationSet, name: all}]}",
+    );
+    assert_eq!(
+        scene.status("root").text(),
+        "✓ Application/argocd/root is Synced and Healthy\n\nNothing is held.\n"
+    );
+    assert_eq!(scene.status("-A").text(), "Nothing is held.\n");
+    scene.crashing("shop");
+    assert_has(
+        &scene.status("root").text(),
+        &["First cause: Pod/shop/web-1-a", "No gate was found closed."],
+    );
+}
+
+#[test]
+fn each_cause_has_its_next_step() {
+    let window = "spec: {syncWindows: [{kind: deny, schedule: '* * * * *', duration: 1h, applications: [late]}]}";
+    let hook = "{group: batch, kind: Job, namespace: prod, name: migrate, hookType: PreSync, hookPhase: Failed, message: gave up}";
+    let mut scene = Scene::new();
+    scene.put("AppProject/argocd/team", window);
+    scene.app("late", "sync: {status: OutOfSync}");
+    scene.app("manual", "sync: {status: OutOfSync}");
+    scene.put(
+        "Application/argocd/manual",
+        "spec: {syncPolicy: {automated: null}}",
+    );
+    scene.app(
+        "typo",
+        "conditions: [{type: ComparisonError, message: no such path}]",
+    );
+    scene.app(
+        "hooked",
+        &format!("operationState: {{phase: Failed, syncResult: {{resources: [{hook}]}}}}"),
+    );
+    scene.put("Job/prod/migrate", "");
+    scene.crashed_pod("Pod/prod/migrate-a", "migrate");
+    scene.route(
+        "/api/v1/namespaces/prod/pods/migrate-a/log",
+        200,
+        "no such table\n",
+    );
+    scene.put(
+        "Widget/prod/main",
+        "status: {conditions: [{type: Ready, status: 'False', message: out of disk}]}",
+    );
+    for (target, parts) in [
+        (
+            app_target("late"),
+            [
+                "a sync window denies syncs",
+                "argocd proj windows list team",
+            ],
+        ),
+        (
+            app_target("manual"),
+            ["needs a manual sync", "argocd app sync argocd/manual"],
+        ),
+        (app_target("typo"), ["no such path", "--hard-refresh"]),
+        (
+            app_target("hooked"),
+            [
+                "Job/prod/migrate failed in the last sync: gave up",
+                "> no such table",
+            ],
+        ),
+        (
+            app_target("absent"),
+            ["does not exist yet", "Check that something creates it"],
+        ),
+        (
+            WIDGET.into(),
+            [
+                "out of disk",
+                "kubectl describe -n prod widget.example.com/main",
+            ],
+        ),
+    ] {
+        scene.gated("root", &target);
+        assert_has(&scene.status("root").text(), &parts);
+    }
+}
+
+#[test]
+fn it_says_where_it_may_not_look_and_goes_on() {
+    let mut scene = rollout();
+    scene.forbid("/apis/argoproj.io/v1alpha1/applications");
+    scene.forbid("/apis/batch/v1/jobs");
+    scene.forbid(LOG);
+    assert_has(
+        &scene.status("root").text(),
+        &[
+            "First cause: Pod/shop/web-1-a",
+            "Applications outside argocd and prod: 403 Forbidden: not for you",
+            "The log of Pod/shop/web-1-a: 403",
+        ],
+    );
+    scene.forbid("/api/v1/namespaces/shop/pods");
+    assert_has(
+        &scene.status("root").text(),
+        &["First cause: Deployment/shop/web", "Pod in shop: 403"],
+    );
+    scene.forbid("/apis/batch/v1/namespaces/prod/jobs");
+    assert_has(
+        &scene.status("-A").text(),
+        &[
+            "First cause: Job/prod/wavegate-root is closed",
+            "Could not be read",
+        ],
+    );
+    scene.forbid("/apis/argoproj.io/v1alpha1/namespaces/argocd/applications");
+    scene
+        .status("argocd/root")
+        .refuses(&["cannot list Applications: 403"]);
+}
+
+#[test]
+fn an_object_of_the_same_name_on_another_cluster_is_not_blamed() {
+    let mut scene = rollout();
+    let destination = "destination: {name: edge}";
+    scene.put(
+        "Application/argocd/shop",
+        &format!("spec: {{{destination}}}, status: {{sync: {{comparedTo: {{{destination}}}}}}}"),
+    );
+    let parts = [
+        "First cause: Application/argocd/shop is Progressing",
+        "on the cluster edge; use --argocd-server",
+    ];
+    assert_has(&scene.status("root").text(), &parts);
+}
+
+#[test]
+fn a_gate_that_cannot_be_checked_is_quoted_from_its_condition_or_its_events() {
+    let mut scene = Scene::new();
+    scene.gated("root", WIDGET);
+    scene.forbid("/apis/example.com/v1/namespaces/prod/widgets");
+    let event = |second, message| json!({"source": {"component": "wavegate"}, "lastTimestamp": format!("2026-01-05T12:00:0{second}Z"), "message": message});
+    let events = json!({"items": [event(2, "waiting for disk"), event(1, "waiting for network")]});
+    scene.route("/api/v1/namespaces/prod/events", 200, &events.to_string());
+    assert_has(
+        &scene.status("root").text(),
+        &[
+            "cannot be checked from here",
+            "is closed, and says: waiting for disk",
+        ],
+    );
+
+    scene.put("Job/prod/wavegate-root", "status: {conditions: [{type: WavegateWaiting, status: 'True', message: waiting for quorum}]}");
+    assert_has(
+        &scene.status("root").text(),
+        &["It says: waiting for quorum"],
+    );
+    assert!(!scene.has_asked_for("events"));
+
+    let job = json!({"manifest": scene.get("Job/prod/wavegate-root").to_string()});
+    scene.route("/api/v1/applications/root/resource", 200, &job.to_string());
+    scene.forbid("/api/v1/applications/root/resource-tree");
+    let parts = [
+        "It says: waiting for quorum",
+        "The resources of Application/argocd/root: 403",
+    ];
+    assert_has(&scene.status_through_argocd("root").text(), &parts);
+
+    let newer = r#"spec: {template: {spec: {containers: [{name: gate, env: [{name: WAVEGATE_SPEC, value: '{"version": 99}'}]}]}}}"#;
+    scene.put("Job/prod/wavegate-root", newer);
+    assert_has(
+        &scene.status("root").text(),
+        &["It says: waiting for quorum", "has version 99"],
+    );
+}
+
+#[test]
+fn a_gate_whose_own_pod_cannot_start_is_the_cause() {
+    let mut scene = Scene::new();
+    scene.gated("root", &app_target("absent"));
+    scene.put("Job/prod/wavegate-root", "status: {ready: 0}");
+    scene.put("Pod/prod/gate", "metadata: {ownerReferences: [{uid: wavegate-root}]},
+        status: {conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, message: no node}]}");
+    assert_has(
+        &scene.status("root").text(),
+        &[
+            "First cause: Pod/prod/gate cannot start: Unschedulable",
+            "Make room",
+        ],
+    );
+}
+
+#[test]
+fn a_placeholder_holds_until_it_is_ready() {
+    let mut scene = Scene::new();
+    scene.app("root", "health: {status: Progressing}, resources: [{group: apps, kind: Deployment, namespace: prod, name: wavegate-root}]");
+    scene.gate("Deployment", "root", WIDGET);
+    scene.put("Deployment/prod/wavegate-root", "spec: {replicas: 1}");
+    assert_has(
+        &scene.status("-A").text(),
+        &[
+            "gate Deployment/prod/wavegate-root is closed\n",
+            "does not exist yet",
+        ],
+    );
+    scene.put(
+        "Deployment/prod/wavegate-root",
+        "status: {replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}",
+    );
+    assert_eq!(scene.status("-A").text(), "Nothing is held.\n");
+}
+
+#[test]
+fn a_failed_gate_is_quoted_and_what_gates_left_is_listed() {
+    let failed = "status: {conditions: [{type: Failed, status: 'True', message: timed out}]}";
+    let task = "{group: batch, kind: Job, namespace: prod, name: wavegate-root, hookType: Sync, hookPhase: Failed}";
+    let mut scene = Scene::new();
+    scene.app("shop", "");
+    scene.gated("root", &app_target("shop"));
+    scene.app(
+        "root",
+        "resources: [{kind: ServiceAccount, namespace: prod, name: wavegate-root, hook: true}]",
+    );
+    assert!(!scene.status("-A").text().contains("Left behind"));
+    scene.app(
+        "root",
+        &format!("operationState: {{phase: Failed, syncResult: {{resources: [{task}]}}}}"),
+    );
+    scene.gate("Job", "gone", WIDGET);
+    for job in ["root", "gone"] {
+        scene.put(&format!("Job/prod/wavegate-{job}"), failed);
+    }
+    assert_has(
+        &scene.status("-A").text(),
+        &[
+            "has failed, but all that it waited for holds now",
+            "It says: timed out",
+            "argocd app sync argocd/root",
+            "kubectl delete -n prod serviceaccount/wavegate-root job.batch/wavegate-root\n",
+            "apps that are gone or cannot be seen:\n  Job/prod/wavegate-gone",
+        ],
+    );
+    assert!(!scene.status("root").text().contains("wavegate-gone"));
+}
+
+#[test]
+fn apps_that_wait_for_each_other_are_shown_once() {
+    let mut scene = Scene::new();
+    scene.gated("a", &app_target("b"));
+    scene.gated("b", &app_target("a"));
+    let text = scene.status("-A").text();
+    assert_eq!(text.matches(": gate ").count(), 2, "{text}");
+    assert_has(&text, &["Application/argocd/a is syncing (see above)"]);
+}
+
+#[test]
+fn a_hundred_held_apps_take_no_more_requests_than_ten() {
+    let requests = |count: usize| {
+        let mut scene = Scene::new();
+        for index in 0..count {
+            scene.gated(
+                &format!("root{index}"),
+                &app_target(&format!("shop{index}")),
+            );
+            scene.crashing(&format!("shop{index}"));
+        }
+        let text = scene.status("-A --tail 0").text();
+        assert_eq!(text.matches("First cause: Pod/").count(), count);
+        scene.fake.state().requests.len()
+    };
+    assert_eq!(requests(100), requests(10));
+}
+
+#[test]
+fn names_are_resolved_or_refused() {
+    let mut scene = Scene::new();
+    scene.app("root", "controllerNamespace: argocd");
+    for id in ["one/root", "one/shop", "two/shop"] {
+        scene.put(
+            &format!("Application/{id}"),
+            "status: {controllerNamespace: argocd}",
+        );
+    }
+    for (arguments, found) in [
+        ("root", "argocd/root"),
+        ("one/root", "one/root"),
+        ("two_shop", "two/shop"),
+        ("shop -n one", "one/shop"),
+    ] {
+        assert_has(
+            &scene.status(arguments).text(),
+            &[&format!("Application/{found} ")],
+        );
+    }
+    scene.status("shop").refuses(&["one/shop, two/shop"]);
+    scene.status("rot").refuses(&["did you mean `root`"]);
+    for misuse in ["-w", "root -A", "a.b/root", "root --argocd-ca x"] {
+        assert_eq!(scene.status(misuse).code, 2, "{misuse}");
+    }
+    let tokenless = ["status", "root", "--argocd-server", &scene.fake.url];
+    run(wavegate().args(tokenless), "").refuses(&["ARGOCD_AUTH_TOKEN"]);
+    scene.route(
+        "/api/v1/applications",
+        401,
+        r#"{"message": "hunter2 has expired"}"#,
+    );
+    scene
+        .status_through_argocd("root")
+        .refuses(&["[token] has expired"]);
+}
+
+#[test]
+fn watching_prints_only_changes_outlasts_an_outage_and_ends_with_its_reader() {
+    let mut scene = rollout();
+    scene.serve();
+    let mut command = wavegate();
+    command
+        .args(["status", "root", "-w", "-o", "json"])
+        .env("KUBECONFIG", scene.fake.kubeconfig.path());
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut out = BufReader::new(child.stdout.take().unwrap()).lines();
+    let mut err = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert_eq!(yaml(&out.next().unwrap().unwrap())["held"], true);
+    scene.fake.state().requests.clear();
+    until("a second look", || {
+        scene.has_asked_for("/log").then_some(())
+    });
+    scene
+        .fake
+        .state()
+        .routes
+        .insert("/apis/argoproj.io".into(), (503, String::new()));
+    assert_has(&err.next().unwrap().unwrap(), &["503"]);
+    scene.app("root", "operationState: null");
+    scene.serve();
+    assert_eq!(yaml(&out.next().unwrap().unwrap())["held"], false);
+    drop(out);
+    scene.app("root", "health: {status: Degraded}");
+    scene.serve();
+    assert!(until("its exit", || child.try_wait().unwrap()).success());
+}
+
+#[test]
+fn a_gates_job_and_pods_name_their_app_and_a_placeholder_stays_as_it_was() {
+    let long = "a".repeat(70);
+    for (app, start) in [
+        ("shop", "shop"),
+        ("team_shop", "team_shop"),
+        (&long, &long[..52]),
+    ] {
+        let repo = Repo::of(
+            &[object("Widget", "main", &[CHILDREN])],
+            "defaults: {placeholder: true}",
+        );
+        let objects = repo.with("ARGOCD_APP_NAME", app).render().objects();
+        let job = objects.one("Job");
+        let label = job["metadata"]["labels"]["wavegate.io/app"]
+            .as_str()
+            .unwrap();
+        assert!(label.starts_with(start) && label.len() <= 63, "{label}");
+        assert_eq!(
+            job["spec"]["template"]["metadata"]["labels"]["wavegate.io/app"],
+            label
+        );
+        assert!(
+            !objects
+                .one("Deployment")
+                .to_string()
+                .contains("wavegate.io/app")
+        );
+    }
+}
