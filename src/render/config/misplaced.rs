@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::annotations::is_ours;
-use crate::spec::{FINGERPRINT, PINNED, TEMPLATE};
+use crate::spec::{APP_LABEL, FINGERPRINT, PINNED, TEMPLATE};
 use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::json;
 use crate::yaml::Document;
@@ -39,7 +39,11 @@ pub fn check(document: &Document) -> Result<()> {
             .help("write it under `metadata.annotations`, as `key: value`")
             .at(document.location(path)))
     };
-    if let Some((key, _)) = document.labels().iter().find(|(key, _)| is_ours(key)) {
+    if let Some((key, _)) = document
+        .labels()
+        .iter()
+        .find(|(key, _)| is_ours(key) && key != APP_LABEL)
+    {
         return refuse(key, &["metadata", "labels", key]);
     }
     if !may_hold_one(document) {
