@@ -114,7 +114,21 @@ fn each_cause_has_its_next_step() {
         "Widget/prod/main",
         "status: {conditions: [{type: Ready, status: 'False', message: out of disk}]}",
     );
+    scene.put("Subscription/prod/db", "spec: {installPlanApproval: Manual},
+        status: {state: UpgradePending, currentCSV: db.v1, installPlanRef: {name: install-a, namespace: prod}}");
+    scene.put(
+        "InstallPlan/prod/install-a",
+        "spec: {clusterServiceVersionNames: [db.v1]}, status: {phase: RequiresApproval}",
+    );
+    let subscription = "group: operators.coreos.com, kind: Subscription, namespace: prod, name: db";
     for (target, parts) in [
+        (
+            subscription.into(),
+            [
+                "needs manual approval",
+                "Approve it: kubectl patch -n prod installplan.operators.coreos.com/install-a --type",
+            ],
+        ),
         (
             app_target("late"),
             [

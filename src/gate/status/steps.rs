@@ -5,7 +5,20 @@ use serde_json::Value;
 use super::world::Id;
 use crate::rules::Blocker;
 use crate::spec::OPEN;
+use crate::spec::kinds::{INSTALL_PLAN, SUBSCRIPTION};
 use crate::util::json;
+
+/// People paste these commands, and a name that the cluster refused can be any text.
+fn quoted(word: &str) -> String {
+    if word
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c))
+    {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
 
 /// As the argocd command takes it.
 fn qualified(app: &Value) -> String {
@@ -15,10 +28,10 @@ fn qualified(app: &Value) -> String {
 /// As kubectl takes it.
 pub fn arguments(id: &Id) -> String {
     let kind = format!("{}.{}", id.kind.to_lowercase(), id.group);
-    let object = format!("{}/{}", kind.trim_end_matches('.'), id.name);
+    let object = quoted(&format!("{}/{}", kind.trim_end_matches('.'), id.name));
     match id.namespace.as_str() {
         "" => object,
-        namespace => format!("-n {namespace} {object}"),
+        namespace => format!("-n {} {object}", quoted(namespace)),
     }
 }
 
@@ -31,7 +44,7 @@ pub fn for_app(app: &Value, blocker: &Blocker, own: Option<&Blocker>) -> String 
     };
     let name = qualified(app);
     if says("sync window") {
-        let project = json::text(app, &["spec", "project"]);
+        let project = quoted(json::text(app, &["spec", "project"]));
         format!("Wait for the sync window, or change it: argocd proj windows list {project}")
     } else if says("needs a manual sync") {
         format!("Sync it: argocd app sync {name}")
@@ -68,13 +81,19 @@ pub fn for_gate(app: &Value, gate: &Id, has_failed: bool) -> String {
 
 /// `id` is `None` for what does not exist, or is no single object.
 pub fn for_object(id: Option<&Id>, message: &str) -> String {
-    match (message.find("kubectl patch installplan "), id) {
-        (Some(start), _) => format!("Approve it: {}", &message[start..]),
-        (None, Some(id)) => format!(
+    let command = message.split_once("kubectl patch installplan ");
+    match (command.and_then(|(_, rest)| rest.split(' ').next()), id) {
+        (Some(plan), Some(id)) if id.group_kind() == SUBSCRIPTION => {
+            let plan = arguments(&Id::new(INSTALL_PLAN, &id.namespace, plan));
+            format!(
+                r#"Approve it: kubectl patch {plan} --type merge -p '{{"spec":{{"approved":true}}}}'"#
+            )
+        }
+        (_, Some(id)) => format!(
             "Read its status and Events: kubectl describe {}",
             arguments(id)
         ),
-        (None, None) => {
+        (_, None) => {
             "Check that something creates it, and that the expectation names it correctly.".into()
         }
     }
@@ -95,4 +114,22 @@ pub fn for_pod(pod: &Id, problem: &str, crashed: Option<(&str, bool)>) -> String
         _ => "Find out why it does not start",
     };
     format!("{advice}. For details: kubectl describe {pod}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spec::kinds::POD;
+
+    #[test]
+    fn nothing_from_a_name_or_a_status_becomes_a_command() {
+        let step = for_object(
+            Some(&Id::new(POD, "a b", "it's; id")),
+            "kubectl patch installplan x; id",
+        );
+        assert!(
+            step.ends_with(r"kubectl describe -n 'a b' 'pod/it'\''s; id'"),
+            "{step}"
+        );
+    }
 }

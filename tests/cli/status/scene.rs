@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::fake::Fake;
 use crate::support::{Run, run, wavegate, yaml};
 
-const KINDS: [(&str, &[&str]); 5] = [
+const KINDS: [(&str, &[&str]); 6] = [
     ("v1", &["Pod", "Secret"]),
     (
         "apps/v1",
@@ -17,6 +17,10 @@ const KINDS: [(&str, &[&str]); 5] = [
     (
         "argoproj.io/v1alpha1",
         &["Application", "ApplicationSet", "AppProject"],
+    ),
+    (
+        "operators.coreos.com/v1alpha1",
+        &["Subscription", "InstallPlan", "ClusterServiceVersion"],
     ),
     ("example.com/v1", &["Widget"]),
 ];
