@@ -14,6 +14,7 @@ mod pods;
 mod rollouts;
 mod sets;
 mod skipped;
+mod status;
 mod superseded;
 mod support;
 mod tenants;
