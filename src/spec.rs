@@ -30,6 +30,12 @@ pub const PINNED: &str = "wavegate.io/pinned";
 pub const OPEN: &str = "wavegate.io/open";
 /// A hash of a placeholder's pod template. It is on that template, and on that of the Job beside it.
 pub const TEMPLATE: &str = "wavegate.io/template";
+/// The condition of a gate's Job that is true while it waits. Its message is the blocker.
+pub const WAITING_CONDITION: &str = "WavegateWaiting";
+/// How the message of that condition starts, by which a parent's gate knows it in a sync result.
+pub const WAITING_FOR: &str = "waiting for ";
+/// On a gate's Job: when that message last changed.
+pub const BLOCKER_CHANGED: &str = "wavegate.io/blocker-changed";
 /// Every generated object's name starts with this.
 pub const NAME_PREFIX: &str = "wavegate-";
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";

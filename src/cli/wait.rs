@@ -49,7 +49,7 @@ impl Wait {
                     progress.update(spec, assessment);
                 })
                 .await;
-                drop(progress);
+                progress.stop().await;
                 let Outcome {
                     assessment,
                     snapshot,
@@ -68,6 +68,9 @@ impl Wait {
                     | State::Closed
                     | State::Open => exit::FAILED,
                 };
+                if let Some(recorder) = recorder.as_ref().filter(|_| code == 0) {
+                    recorder.open_job(&note).await;
+                }
                 // A plain opening is not worth delaying the next wave for.
                 let is_remarkable = note.is_warning
                     || assessment

@@ -1,5 +1,6 @@
 //! A closed gate says why: in its log, on a terminal, in Events, and in the status that Argo CD shows.
 
+mod condition;
 mod progress;
 mod recorder;
 pub mod server;

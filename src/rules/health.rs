@@ -25,7 +25,7 @@ pub use pod::problem as pod_problem;
 pub use super::freshness::writes::last_spec_write;
 
 use crate::spec::Scripts;
-use crate::spec::kinds::GroupKind;
+use crate::spec::kinds::{GroupKind, JOB};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
@@ -155,7 +155,7 @@ impl Checks {
 
     /// As `judge`, but a stale status counts neither for nor against, and Argo CD's known false positives do not pass.
     pub fn judge_for_gate(&mut self, object: &Value, now: Timestamp) -> Health {
-        let health = self.judge(object, now);
+        let health = as_rule_if_it_agrees(self.judge(object, now), object);
         match (freshness(object), health.basis) {
             (_, Basis::Deleting | Basis::Inert) => health,
             (stale @ Freshness::Stale { .. }, Basis::Silent) => {
@@ -172,6 +172,25 @@ impl Checks {
             }
             _ => health,
         }
+    }
+}
+
+/// A script for Jobs, such as that of `deploy/job-health`, has to restate Argo CD's own check. Where it does no more, the
+/// gate still knows that a failed Job is final and that a resumed one has not finished.
+fn as_rule_if_it_agrees(scripted: Health, object: &Value) -> Health {
+    if scripted.basis != Basis::UserScript || GroupKind::of(object) != JOB {
+        return scripted;
+    }
+    let rule = workloads::job(object);
+    if rule.status != scripted.status {
+        return scripted;
+    }
+    Health {
+        message: Some(scripted.message)
+            .filter(|message| !message.is_empty())
+            .unwrap_or(rule.message),
+        is_timed: scripted.is_timed,
+        ..rule
     }
 }
 

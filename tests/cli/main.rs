@@ -7,6 +7,7 @@ mod files;
 mod freshness;
 mod gates;
 mod health;
+mod job_health;
 mod layout;
 mod olm;
 mod plan;

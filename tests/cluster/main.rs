@@ -10,6 +10,7 @@ mod operators;
 mod parity;
 mod placeholders;
 mod pods;
+mod reasons;
 mod rollouts;
 mod sets;
 mod superseded;

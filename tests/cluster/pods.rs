@@ -157,6 +157,8 @@ fn a_waiting_gate_only_watches_and_may_do_little_else() {
                 line.contains(&account)
                     && !line.contains(r#""verb":"create""#)
                     && !line.contains(r#""verb":"watch""#)
+                    && !(line.contains(r#""verb":"patch""#)
+                        && line.contains(r#""subresource":"status""#))
             })
             .count()
     };

@@ -1,12 +1,13 @@
-//! Tells of each change of blocker: a line and an Event, or a live tree on a terminal.
+//! Tells of each change of blocker: a line, an Event and the Job's condition, or a live tree on a terminal.
 
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::sync::watch;
 
+use super::condition::Condition;
 use super::recorder::{Note, Recorder};
-use super::words::{message, reasons};
+use super::words::{blocker, message, reasons};
 use crate::gate::evaluate::{Assessment, State};
 use crate::rules::Severity;
 use crate::spec::Spec;
@@ -19,11 +20,16 @@ pub struct Progress {
     last: Option<(State, Vec<String>)>,
     tree: Option<ProgressBar>,
     notes: watch::Sender<Option<Note>>,
+    condition: Option<Condition>,
 }
 
 impl Progress {
     pub fn new(recorder: Option<Recorder>, is_terminal: bool) -> Self {
         let (notes, mut latest) = watch::channel(None);
+        let condition = recorder
+            .clone()
+            .filter(Recorder::is_for_a_job)
+            .map(Condition::on_job);
         if let Some(recorder) = recorder {
             tokio::spawn(async move {
                 for sent in 0..usize::MAX {
@@ -55,6 +61,14 @@ impl Progress {
             last: None,
             tree,
             notes,
+            condition,
+        }
+    }
+
+    /// After this, no blocker is written to the Job.
+    pub async fn stop(self) {
+        if let Some(condition) = self.condition {
+            condition.stop().await;
         }
     }
 
@@ -82,6 +96,9 @@ impl Progress {
         let note = Note::of(assessment, message(spec, assessment));
         tracing::info!("{}", note.message);
         self.notes.send_replace(Some(note));
+        if let Some(condition) = &self.condition {
+            condition.set(blocker(spec, assessment));
+        }
     }
 }
 
@@ -98,7 +115,7 @@ fn tree(spec: &Spec, assessment: &Assessment) -> String {
             "{} {expectation}",
             if verdict.holds() { "✓" } else { "…" }
         ));
-        let reasons = reasons(verdict, assessment.now);
+        let reasons = reasons(verdict, Some(assessment.now));
         lines.extend(reasons.iter().enumerate().map(|(index, reason)| {
             format!(
                 "  {} {reason}",

@@ -11,7 +11,7 @@ use crate::gate::Mode;
 use crate::gate::evaluate::{Assessment, Ending, State};
 use crate::gate::watch::http::{self as client, Failure};
 use crate::spec::GateKind;
-use crate::spec::Spec;
+use crate::spec::{BLOCKER_CHANGED, Spec, WAITING_CONDITION};
 
 const WRITE_DEADLINE: Duration = Duration::from_secs(3);
 const LONGEST_EVENT: usize = 4000;
@@ -70,6 +70,15 @@ fn now() -> String {
     Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
+fn job_condition(kind: &str, status: &str, reason: &str, message: &str) -> Value {
+    json!({"type": kind, "status": status, "reason": reason, "message": message, "lastProbeTime": now(), "lastTransitionTime": now()})
+}
+
+fn no_longer_waiting(note: &Note) -> Value {
+    let message = clipped(&note.message, LONGEST_EVENT);
+    job_condition(WAITING_CONDITION, "False", note.reason, message)
+}
+
 impl Recorder {
     /// `None` on the command line, where there is no Job.
     pub fn new(client: &Client, spec: &Spec, mode: Mode) -> Option<Self> {
@@ -84,6 +93,10 @@ impl Recorder {
             subject,
             uid: std::sync::Arc::default(),
         })
+    }
+
+    pub fn is_for_a_job(&self) -> bool {
+        self.subject == GateKind::Job
     }
 
     fn api_version(&self) -> String {
@@ -158,6 +171,36 @@ impl Recorder {
         self.send(request, patch).await.map(drop)
     }
 
+    /// The next sync makes a Job of the same name, which the UID keeps this pod from writing to.
+    async fn patch_job(&self, mut patch: Value) -> Result<(), Failure> {
+        if let Some(uid) = self.uid.get() {
+            patch["metadata"]["uid"] = uid.clone();
+        }
+        self.patch_status(&patch).await
+    }
+
+    /// Argo CD 3 ignores a change to a status that leaves the health as it was, so an annotation changes with it.
+    /// A Job's status subresource accepts annotations.
+    pub async fn show_blocker(&self, blocker: &str) -> Result<(), Failure> {
+        self.uid().await;
+        let message = clipped(blocker, LONGEST_EVENT);
+        let waiting = job_condition(WAITING_CONDITION, "True", "GateWaiting", message);
+        let metadata = json!({"annotations": {BLOCKER_CHANGED: now()}});
+        self.patch_job(json!({"metadata": metadata, "status": {"conditions": [waiting]}}))
+            .await
+    }
+
+    /// Also where this pod has shown no blocker: an evicted one may have.
+    pub async fn open_job(&self, note: &Note) {
+        let patch = json!({"status": {"conditions": [no_longer_waiting(note)]}});
+        if let Err(failure) = self.patch_job(patch).await {
+            tracing::warn!(
+                "cannot say in the Job's status that the gate is open: {}",
+                failure.message
+            );
+        }
+    }
+
     /// Kubernetes copies this condition's message to `Failed`, which is the only text of a Job that Argo CD shows.
     pub async fn fail_job(&self, note: &Note) {
         // This is what remains if the patch is refused. The file exists only in a pod.
@@ -172,9 +215,9 @@ impl Recorder {
             );
         }
         let message = clipped(&note.message, LONGEST_CONDITION);
-        let target = json!({"type": "FailureTarget", "status": "True", "reason": note.reason, "message": message, "lastProbeTime": now(), "lastTransitionTime": now()});
+        let target = job_condition("FailureTarget", "True", note.reason, message);
         if let Err(failure) = self
-            .patch_status(&json!({"status": {"conditions": [target]}}))
+            .patch_job(json!({"status": {"conditions": [target, no_longer_waiting(note)]}}))
             .await
         {
             tracing::warn!(

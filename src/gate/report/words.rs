@@ -4,7 +4,9 @@ use jiff::Timestamp;
 
 use crate::gate::evaluate::{Assessment, Ending, State};
 use crate::rules::Verdict;
-use crate::spec::{Expectation, GoDuration, Spec};
+use crate::spec::{Expectation, GoDuration, Spec, WAITING_FOR};
+
+const CONFIRMING: &str = "confirming that everything holds at once";
 
 pub fn time_left(assessment: &Assessment) -> String {
     assessment.deadline.map_or("no timeout".into(), |deadline| {
@@ -12,18 +14,18 @@ pub fn time_left(assessment: &Assessment) -> String {
     })
 }
 
-/// One line for each blocker.
-pub fn reasons(verdict: &Verdict, now: Timestamp) -> Vec<String> {
+/// One line for each blocker. With `now`, it gives the age of a status too.
+pub fn reasons(verdict: &Verdict, now: Option<Timestamp>) -> Vec<String> {
     let more = (verdict.unlisted > 0).then(|| format!("and {} more", verdict.unlisted));
     verdict
         .blockers
         .iter()
-        .map(|blocker| blocker.describe(now))
+        .map(|blocker| now.map_or_else(|| blocker.to_string(), |now| blocker.describe(now)))
         .chain(more)
         .collect()
 }
 
-fn unmet(expectation: &Expectation, verdict: &Verdict, now: Timestamp) -> String {
+fn unmet(expectation: &Expectation, verdict: &Verdict, now: Option<Timestamp>) -> String {
     let (name, reasons) = (expectation.to_string(), reasons(verdict, now).join("; "));
     // Where the target is itself the blocker, its name once is enough.
     match verdict
@@ -36,15 +38,27 @@ fn unmet(expectation: &Expectation, verdict: &Verdict, now: Timestamp) -> String
     }
 }
 
+fn all_unmet(spec: &Spec, assessment: &Assessment, now: Option<Timestamp>) -> String {
+    let all = spec.expectations.iter().zip(&assessment.verdicts);
+    let blocked: Vec<_> = all
+        .filter(|(_, verdict)| !verdict.holds())
+        .map(|(expectation, verdict)| unmet(expectation, verdict, now))
+        .collect();
+    blocked.join(" | ")
+}
+
+/// What holds a closed gate. It names no age and no time left, so it stays true for as long as it is shown.
+pub fn blocker(spec: &Spec, assessment: &Assessment) -> String {
+    match all_unmet(spec, assessment, None).as_str() {
+        "" => CONFIRMING.into(),
+        blocked => format!("{WAITING_FOR}{blocked}"),
+    }
+}
+
 /// Complete in itself, because a failed gate's pod and log do not last.
 pub fn message(spec: &Spec, assessment: &Assessment) -> String {
-    let all = || spec.expectations.iter().zip(&assessment.verdicts);
-    let blocked: Vec<_> = all()
-        .filter(|(_, verdict)| !verdict.holds())
-        .map(|(expectation, verdict)| unmet(expectation, verdict, assessment.now))
-        .collect();
     let (blocked, waited) = (
-        blocked.join(" | "),
+        all_unmet(spec, assessment, Some(assessment.now)),
         GoDuration::between(assessment.started, assessment.now),
     );
     match assessment.state {
@@ -66,7 +80,7 @@ pub fn message(spec: &Spec, assessment: &Assessment) -> String {
                 "warning: open after {waited} only because of `onTimeout: continue`; still not ready: {blocked}"
             )
         }
-        State::Closed if blocked.is_empty() => "confirming that everything holds at once".into(),
+        State::Closed if blocked.is_empty() => CONFIRMING.into(),
         State::Closed => format!("waiting for {blocked} ({})", time_left(assessment)),
         State::Ended(Ending::TimedOut) => format!("timed out after {waited} waiting for {blocked}"),
         State::Ended(Ending::Failed | Ending::Superseded) => {

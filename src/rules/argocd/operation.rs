@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::source::{AppSource, Sources};
-use crate::spec::NAME_PREFIX;
+use crate::spec::{NAME_PREFIX, WAITING_FOR};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 pub enum Phase {
@@ -89,6 +89,18 @@ impl Task {
         self.hook_phase.is_some_and(Phase::has_failed) || self.status == "SyncFailed"
     }
 
+    fn is_gate(&self) -> bool {
+        self.kind == "Job" && self.name.starts_with(NAME_PREFIX)
+    }
+
+    /// What a running gate is waiting for. Argo CD records that only under `deploy/job-health`.
+    fn blocker(&self) -> Option<&str> {
+        let is_waiting = self.is_gate() && self.hook_phase == Some(Phase::Running);
+        self.message
+            .strip_prefix(WAITING_FOR)
+            .filter(|_| is_waiting)
+    }
+
     /// In the PreSync phase, the only task that is not a hook is that of `CreateNamespace`. Under `ApplyOutOfSyncOnly`,
     /// a retry lists only its hooks.
     fn has_applied_a_resource(&self) -> bool {
@@ -157,20 +169,29 @@ impl OperationState {
                 .any(Task::has_applied_a_resource)
     }
 
-    /// Keeps the failures, and the proof that something was applied.
+    /// Keeps the failures, the gates that wait, and the proof that something was applied.
     pub(super) fn keep_only_notable_tasks(&mut self) {
         let mut has_proof = false;
         let tasks = &mut self.sync_result.resources;
         tasks.retain(|task| {
             task.has_failed()
+                || task.blocker().is_some()
                 || (task.has_applied_a_resource() && !std::mem::replace(&mut has_proof, true))
         });
         tasks.shrink_to_fit();
     }
 
     pub fn has_failed_gate(&self) -> bool {
-        self.failed_tasks()
-            .any(|task| task.kind == "Job" && task.name.starts_with(NAME_PREFIX))
+        self.failed_tasks().any(Task::is_gate)
+    }
+
+    /// What the gate that holds this sync is waiting for, if Argo CD has been told.
+    pub fn gate_blocker(&self) -> Option<&str> {
+        let tasks = &self.sync_result.resources;
+        tasks
+            .iter()
+            .find_map(Task::blocker)
+            .filter(|_| self.phase == Some(Phase::Running))
     }
 
     /// Empty where it does not say.

@@ -31,10 +31,27 @@ fn stuck(container: &Value) -> Option<String> {
     })
 }
 
-fn crash(container: &Value, state: &str) -> Option<String> {
+/// Whether the kubelet fills this container's termination message from its log, which may hold secrets.
+fn may_quote_its_log(pod: &Value, container: &Value) -> bool {
+    ["initContainers", "containers"]
+        .iter()
+        .flat_map(|list| json::items(pod, &["spec", list]))
+        .any(|declared| {
+            declared["name"] == container["name"]
+                && declared["terminationMessagePolicy"] == "FallbackToLogsOnError"
+        })
+}
+
+fn crash(pod: &Value, container: &Value, state: &str) -> Option<String> {
     let ended = &container[state]["terminated"];
     let code = json::number(ended, &["exitCode"]).filter(|code| *code != 0)?;
-    let reason = format!("{} {}", text(ended, &["reason"]), text(ended, &["message"]));
+    let reason = text(ended, &["reason"]);
+    let has_run = !matches!(reason, "StartError" | "ContainerCannotRun");
+    let reason = if has_run && may_quote_its_log(pod, container) {
+        reason.to_owned()
+    } else {
+        format!("{reason} {}", text(ended, &["message"]))
+    };
     Some(format!(
         "container {} exited with code {code} ({})",
         text(container, &["name"]),
@@ -89,7 +106,8 @@ pub fn problem(pod: &Value) -> Option<String> {
                 .find_map(|container| {
                     match (
                         stuck(container),
-                        crash(container, "state").or_else(|| crash(container, "lastState")),
+                        crash(pod, container, "state")
+                            .or_else(|| crash(pod, container, "lastState")),
                     ) {
                         // The back-off's own text holds a delay that changes with every attempt.
                         (Some(stuck), Some(crash)) if stuck.starts_with("CrashLoop") => {

@@ -267,6 +267,22 @@ fn a_pods_trouble_is_named() {
 }
 
 #[test]
+fn a_termination_message_that_may_be_a_log_is_left_out() {
+    for (policy, reason, expected) in [
+        ("File", "Error", "(Error said)"),
+        ("FallbackToLogsOnError", "Error", "(Error)"),
+        ("FallbackToLogsOnError", "StartError", "(StartError said)"),
+    ] {
+        let pod = yaml(&format!(
+            "{{spec: {{containers: [{{name: db, terminationMessagePolicy: {policy}}}]}},
+              status: {{containerStatuses: [{{name: db, state: {{terminated: {{exitCode: 1, reason: {reason}, message: said}}}}}}]}}}}"
+        ));
+        let expected = format!("container db exited with code 1 {expected}");
+        assert_eq!(pod_problem(&pod), Some(expected));
+    }
+}
+
+#[test]
 fn pods_that_wait_to_be_deleted_pass_argo_cd_but_not_a_gate() {
     for (updated, expected) in [(0, Progressing), (2, Healthy)] {
         for kind in ["StatefulSet", "DaemonSet"] {

@@ -267,13 +267,7 @@ impl<'a> Rule<'a> {
                 .is_some()
                 .then(|| self.waiting("has a sync queued"));
         }
-        Some(
-            self.waiting(match (sync.retry_count, sync.message.as_str()) {
-                (0, "") => "is syncing".to_owned(),
-                (0, message) => format!("is syncing: {message}"),
-                (retry, message) => format!("is syncing (retry {retry}): {message}"),
-            }),
-        )
+        Some(self.waiting(explain::progress(sync)))
     }
 
     fn busy(&self) -> Option<Verdict> {

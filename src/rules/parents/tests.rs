@@ -5,4 +5,5 @@ mod olm_upgrades;
 mod others;
 mod owned;
 
+mod reasons;
 mod sets;

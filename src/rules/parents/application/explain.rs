@@ -2,20 +2,72 @@
 
 use crate::rules::argocd::{Application, OperationState, SyncStatus};
 use crate::rules::health::Status;
+use crate::spec::WAITING_FOR;
 
 const NAMED_RESOURCES: usize = 3;
+/// How much of a quote may go to the apps on the way to its cause. A blocker is cut at its end, where the cause is.
+const LONGEST_PATH: usize = 400;
+const LEFT_OUT: &str = "... ";
 
 fn first_few(entries: impl Iterator<Item = String>) -> String {
     entries.take(NAMED_RESOURCES).collect()
 }
 
+/// Whether this part of a gate's message only names one app, whose own gate the next part quotes.
+fn is_step(part: &str) -> bool {
+    part.trim_start_matches(LEFT_OUT).starts_with("Application")
+        && !part.contains(" | ")
+        && !part.contains("; Application")
+}
+
+/// A gate's blocker, less the outer apps of a long path.
+fn shortened(blocker: &str) -> String {
+    let parts: Vec<_> = blocker.split_inclusive(WAITING_FOR).collect();
+    let path = &parts[..parts.len().saturating_sub(1)];
+    let steps = path.iter().take_while(|part| is_step(part)).count();
+    let mut length = 0;
+    let fitting = path[..steps].iter().rev().take_while(|step| {
+        length += step.len();
+        length <= LONGEST_PATH
+    });
+    match steps.saturating_sub(fitting.count().max(1)) {
+        0 => blocker.to_owned(),
+        outer => LEFT_OUT.to_owned() + &parts[outer..].concat(),
+    }
+}
+
+/// How far a running sync is. A task that has failed may wait for the rest of its wave, or for a retry.
+pub fn progress(sync: &OperationState) -> String {
+    let syncing = match sync.retry_count {
+        0 => "is syncing".to_owned(),
+        retry => format!("is syncing (retry {retry})"),
+    };
+    if let Some(blocker) = sync.gate_blocker() {
+        let (blocker, failed) = (shortened(blocker), failed_tasks(sync));
+        return format!("{syncing}, and its gate is {WAITING_FOR}{blocker}{failed}");
+    }
+    match sync.message.as_str() {
+        "" => syncing + &failed_tasks(sync),
+        _ => format!("{syncing}: {}", failure(sync)),
+    }
+}
+
 /// What a failed sync said, and what its tasks add to that.
 pub fn failure(sync: &OperationState) -> String {
+    sync.message.clone() + &failed_tasks(sync)
+}
+
+fn failed_tasks(sync: &OperationState) -> String {
     let details = sync
         .failed_tasks()
         .filter(|task| !sync.message.contains(&task.message));
-    sync.message.clone()
-        + &first_few(details.map(|task| format!("; {}/{}: {}", task.kind, task.name, task.message)))
+    first_few(details.map(|task| {
+        let message = match task.message.split_once(WAITING_FOR) {
+            Some((ending, blocker)) => format!("{ending}{WAITING_FOR}{}", shortened(blocker)),
+            None => task.message.clone(),
+        };
+        format!("; {}/{}: {message}", task.kind, task.name)
+    }))
 }
 
 pub fn unhealthy_resources(app: &Application) -> String {

@@ -1,0 +1,87 @@
+//! `deploy/job-health`, run by the real Argo CD program.
+
+use serde_json::{Value, json};
+
+use crate::deploy::kustomize;
+use crate::support::{command, run, tool, write_files, yaml};
+
+/// `argocd-cm` as the component leaves it.
+fn settings() -> Option<Value> {
+    tool("kustomize").and(tool("argocd"))?;
+    let built = kustomize("{resources: [install.yaml], components: [deploy/job-health]}");
+    let mut all = built.all("ConfigMap").into_iter();
+    let found = all.find(|map| map["metadata"]["name"] == "argocd-cm");
+    Some(found.unwrap().clone())
+}
+
+/// Each condition is written `Type=Status`, and has its type as its message. Without a status it has no message either.
+fn verdict(settings: &Value, conditions: &str) -> String {
+    let condition = |text: &str| match text.split_once('=') {
+        Some((kind, status)) => json!({"type": kind, "status": status, "message": kind}),
+        None => json!({"type": text}),
+    };
+    let mut job = yaml("{apiVersion: batch/v1, kind: Job, metadata: {name: a}}");
+    if !conditions.is_empty() {
+        job["status"]["conditions"] = conditions.split_whitespace().map(condition).collect();
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let files = [("job", job.to_string()), ("cm", settings.to_string())];
+    write_files(dir.path(), &files);
+    let arguments = "admin settings resource-overrides health job --argocd-cm-path=cm";
+    let mut argocd = command("argocd");
+    argocd.args(arguments.split(' ')).current_dir(dir.path());
+    let printed = run(&mut argocd, "").text();
+    let field = |name| {
+        let mut lines = printed.lines();
+        lines.find_map(|line| line.strip_prefix(name)).unwrap()
+    };
+    format!("{}: {}", field("STATUS: "), field("MESSAGE: "))
+}
+
+#[test]
+fn other_jobs_get_the_verdict_and_message_of_argo_cds_own_check() {
+    let Some(settings) = settings() else { return };
+    let stock = yaml("{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}}");
+    for conditions in [
+        "",
+        "FailureTarget=True SuccessCriteriaMet=True",
+        "Complete",
+        "SuccessCriteriaMet=True Complete=True",
+        "Complete=False",
+        "FailureTarget=True Failed=True",
+        "Failed=False Complete=True",
+        "Suspended=True",
+        "Suspended=False",
+        "Suspended=False Complete=True",
+        "Complete=True Suspended=False",
+        "Suspended=True Complete=True",
+        "Suspended=True Failed=True",
+    ] {
+        assert_eq!(
+            verdict(&settings, conditions),
+            verdict(&stock, conditions),
+            "{conditions}"
+        );
+    }
+}
+
+#[test]
+fn a_gate_shows_its_blocker_until_it_ends_and_passes_only_when_complete() {
+    let Some(settings) = settings() else { return };
+    for (waiting, rest, expected) in [
+        ("True", "", "Progressing: WavegateWaiting"),
+        ("False", "", "Progressing: WavegateWaiting"),
+        ("True", "Suspended=False", "Progressing: WavegateWaiting"),
+        (
+            "True",
+            "Suspended=True",
+            "Suspended: the gate's Job is suspended",
+        ),
+        ("True", "Failed=True", "Degraded: Failed"),
+        ("True", "Complete=True", "Healthy: open"),
+        ("False", "Complete=True", "Healthy: WavegateWaiting"),
+    ] {
+        let conditions = format!("WavegateWaiting={waiting} {rest}");
+        assert_eq!(verdict(&settings, &conditions), expected, "{conditions}");
+    }
+}
