@@ -30,9 +30,14 @@ fn shortened(blocker: &str) -> String {
         length += step.len();
         length <= LONGEST_PATH
     });
-    match steps.saturating_sub(fitting.count().max(1)) {
+    let excess = steps.saturating_sub(fitting.count().max(1));
+    // A gap that an inner gate left is widened, so that there is only one.
+    let gap = path[..steps]
+        .iter()
+        .rposition(|step| step.starts_with(LEFT_OUT));
+    match excess.max(gap.unwrap_or(0)) {
         0 => blocker.to_owned(),
-        outer => LEFT_OUT.to_owned() + &parts[outer..].concat(),
+        outer => LEFT_OUT.to_owned() + parts[outer..].concat().trim_start_matches(LEFT_OUT),
     }
 }
 
