@@ -107,7 +107,8 @@ mod disruptive {
         root.sync();
         let blocker = await_blocker(&root, "local.test/absent:1");
         println!("{blocker}");
-        assert_has(&blocker, &["-mid", "-leaf", "Deployment/web", "pod web-"]);
+        assert_has(&blocker, &["-mid", "-leaf", "Deployment/web"]);
+        assert_eq!(blocker.matches("pod web-").count(), 1, "{blocker}");
 
         let set_image = |image: &str| {
             let pods = format!("{}?labelSelector=app%3Dweb", api::path("Pod", &t.ns, ""));
@@ -126,6 +127,6 @@ mod disruptive {
         set_image("local.test/pause:1");
         let operation = root.assert_succeeds();
         println!("{}", gate_message(&operation));
-        assert!(gate_message(&operation).starts_with("open: Application/"));
+        assert!(gate_message(&operation).starts_with("open: "));
     }
 }

@@ -16,17 +16,22 @@ pub fn time_left(assessment: &Assessment) -> String {
 
 /// One line for each blocker. With `now`, it gives the age of a status too.
 pub fn reasons(verdict: &Verdict, now: Option<Timestamp>) -> Vec<String> {
-    let more = (verdict.unlisted > 0).then(|| format!("and {} more", verdict.unlisted));
-    verdict
-        .blockers
-        .iter()
-        .map(|blocker| now.map_or_else(|| blocker.to_string(), |now| blocker.describe(now)))
-        .chain(more)
-        .collect()
+    let mut lines = Vec::<String>::new();
+    for blocker in &verdict.blockers {
+        let mut line = now.map_or_else(|| blocker.to_string(), |now| blocker.describe(now));
+        // A Deployment and its ReplicaSet both give the reason of the same pod.
+        let is_said = |start: &usize| lines.iter().any(|said| said.ends_with(&line[*start..]));
+        if let Some(start) = line.find("; pod ").filter(is_said) {
+            line.truncate(start);
+        }
+        lines.push(line);
+    }
+    lines.extend((verdict.unlisted > 0).then(|| format!("and {} more", verdict.unlisted)));
+    lines
 }
 
-fn unmet(expectation: &Expectation, verdict: &Verdict, now: Option<Timestamp>) -> String {
-    let (name, reasons) = (expectation.to_string(), reasons(verdict, now).join("; "));
+fn unmet(name: &str, verdict: &Verdict, now: Option<Timestamp>) -> String {
+    let reasons = reasons(verdict, now).join("; ");
     // Where the target is itself the blocker, its name once is enough.
     match verdict
         .blockers
@@ -38,18 +43,31 @@ fn unmet(expectation: &Expectation, verdict: &Verdict, now: Option<Timestamp>) -
     }
 }
 
-fn all_unmet(spec: &Spec, assessment: &Assessment, now: Option<Timestamp>) -> String {
+fn all_unmet(
+    spec: &Spec,
+    assessment: &Assessment,
+    describe: impl Fn(&Expectation, &Verdict) -> String,
+) -> String {
     let all = spec.expectations.iter().zip(&assessment.verdicts);
     let blocked: Vec<_> = all
         .filter(|(_, verdict)| !verdict.holds())
-        .map(|(expectation, verdict)| unmet(expectation, verdict, now))
+        .map(|(expectation, verdict)| describe(expectation, verdict))
         .collect();
     blocked.join(" | ")
 }
 
-/// What holds a closed gate. It names no age and no time left, so it stays true for as long as it is shown.
+/// What holds a closed gate. It names no age and no time left, so it stays true for as long as it is shown, and it is
+/// brief, since every gate above quotes it.
 pub fn blocker(spec: &Spec, assessment: &Assessment) -> String {
-    match all_unmet(spec, assessment, None).as_str() {
+    let briefly = |expectation: &Expectation, verdict: &Verdict| {
+        let target = expectation.target.to_string();
+        if verdict.blockers[0].subject == target {
+            unmet(&target, verdict, None)
+        } else {
+            unmet(&expectation.to_string(), verdict, None)
+        }
+    };
+    match all_unmet(spec, assessment, briefly).as_str() {
         "" => CONFIRMING.into(),
         blocked => format!("{WAITING_FOR}{blocked}"),
     }
@@ -58,7 +76,9 @@ pub fn blocker(spec: &Spec, assessment: &Assessment) -> String {
 /// Complete in itself, because a failed gate's pod and log do not last.
 pub fn message(spec: &Spec, assessment: &Assessment) -> String {
     let (blocked, waited) = (
-        all_unmet(spec, assessment, Some(assessment.now)),
+        all_unmet(spec, assessment, |expectation, verdict| {
+            unmet(&expectation.to_string(), verdict, Some(assessment.now))
+        }),
         GoDuration::between(assessment.started, assessment.now),
     );
     match assessment.state {

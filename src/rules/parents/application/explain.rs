@@ -6,7 +6,7 @@ use crate::spec::WAITING_FOR;
 
 const NAMED_RESOURCES: usize = 3;
 /// How much of a quote may go to the apps on the way to its cause. A blocker is cut at its end, where the cause is.
-const LONGEST_PATH: usize = 400;
+const LONGEST_PATH: usize = 500;
 const LEFT_OUT: &str = "... ";
 
 fn first_few(entries: impl Iterator<Item = String>) -> String {
@@ -15,7 +15,8 @@ fn first_few(entries: impl Iterator<Item = String>) -> String {
 
 /// Whether this part of a gate's message only names one app, whose own gate the next part quotes.
 fn is_step(part: &str) -> bool {
-    part.trim_start_matches(LEFT_OUT).starts_with("Application")
+    part.split_once(": ")
+        .is_some_and(|(awaited, _)| awaited.contains("Application"))
         && !part.contains(" | ")
         && !part.contains("; Application")
 }

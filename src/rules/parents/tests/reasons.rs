@@ -58,10 +58,12 @@ fn the_first_cause_survives_any_depth_and_any_number_of_other_blockers() {
                 let app = format!("level-{level}");
                 let quote = said(&app, phase, GATE, phase, &message);
                 assert!(quote.contains(CAUSE) && quote.len() < 1600, "{quote}");
-                message = format!("{start}waiting for Application/{app}: it {quote}{others}");
+                let awaited = ["", "children of ApplicationSet/all: ", "children of "][level % 3];
+                message =
+                    format!("{start}waiting for {awaited}Application/{app}: it {quote}{others}");
                 assert!(message.contains("Application/level-0: "), "{message}");
             }
-            assert_eq!(message.matches("for ... Application/").count(), 1);
+            assert_eq!(message.matches("for ... ").count(), 1);
         }
     }
 }
