@@ -11,6 +11,7 @@ mod operators;
 mod parity;
 mod placeholders;
 mod pods;
+mod reasons;
 mod rollouts;
 mod sets;
 mod skipped;
