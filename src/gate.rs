@@ -5,6 +5,7 @@ pub mod evaluate;
 pub mod memory;
 mod mode;
 mod placeholder;
+mod refresh;
 pub mod report;
 mod revoke;
 mod serve;
@@ -14,6 +15,7 @@ mod wait;
 pub mod watch;
 
 pub use mode::Mode;
+pub use refresh::refresh;
 pub use revoke::Revoker;
 pub use serve::serve;
 pub use session::Readers;

@@ -1,16 +1,19 @@
 //! What both sides agree on: the syntax of expectations, and the spec that a gate carries from render to pod.
 
+mod command;
 mod content;
 mod duration;
 mod expectation;
 mod format;
 mod generated;
+mod json_path;
 pub mod kinds;
 mod scripts;
 mod selector;
 mod source;
 mod syntax;
 
+pub use command::{AppState, CommandOnly, Revision};
 pub use content::{Content, Field, Place, ValueHash};
 pub use duration::{GoDuration, Timeout};
 pub use expectation::{
@@ -18,6 +21,7 @@ pub use expectation::{
 };
 pub use format::{ArgoApi, GateKind, GlobalProject, Grants, OwnApp, Spec};
 pub use generated::{ExpectedApps, Generated};
+pub use json_path::{JsonPathTest, Mismatch};
 pub use scripts::{Script, Scripts};
 pub use selector::{Requirement, Selector};
 pub use source::{Source, is_commit, is_same_branch, is_same_repository};

@@ -1,19 +1,35 @@
 //! A gate that is declared on the command line.
 
-use crate::render::config::{
-    Declared, Labels, Many, Options, RawExpectation, Short, parse_expectations,
-};
+mod files;
+mod hints;
+mod states;
+mod words;
+
+use std::path::PathBuf;
+
+pub use self::hints::Line;
+pub use self::words::Item;
+
+use self::files::Manifests;
+use self::states::{AppArgs, Wanted};
+use crate::render::config::{Labels, Many, Options, RawExpectation, Short};
 use crate::render::plan::{Scope, resolve};
-use crate::spec::{ArgoApi, GoDuration, OnSyncWindow, OnTimeout, Selector, Spec, Timeout, Until};
+use crate::spec::{
+    ArgoApi, Expectation, GoDuration, Kind, OnSyncWindow, OnTimeout, Selector, Spec, Timeout,
+    Until, is_dns_label,
+};
 use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::textual::{Flag, Whole};
-use crate::yaml::Origin;
 
 #[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct ExpectationArgs {
-    /// KIND[.GROUP]/[NAMESPACE/]NAME, a KIND alone, or a YAML map [default: the spec that a rendered gate carries]
+    /// KIND[.GROUP]/[NAMESPACE/]NAME, KIND[,KIND] [NAME]..., or a YAML map [default: the spec that a rendered gate carries]
     #[arg(value_name = "EXPECTATION")]
     expectations: Vec<String>,
+    /// Wait for the objects in this file or folder of manifests; `-` reads stdin
+    #[arg(short, long, value_name = "FILE")]
+    filename: Vec<PathBuf>,
     /// Where to look [default: the context's namespace; for Applications, Argo CD's]
     #[arg(short, long, value_name = "NAME")]
     namespace: Option<String>,
@@ -23,15 +39,21 @@ pub struct ExpectationArgs {
     /// Only objects with these labels
     #[arg(short = 'l', long)]
     selector: Option<Selector>,
+    /// Only objects with these fields, like `status.phase=Running`
+    #[arg(long, value_name = "SELECTOR")]
+    field_selector: Option<String>,
+    /// Every object of the kinds, which a kind alone means too
+    #[arg(long)]
+    all: bool,
     /// Also wait for the objects' children
     #[arg(long)]
     children: bool,
     /// Also wait for the Applications and ApplicationSets among an Application's resources, to any depth
     #[arg(long)]
     recursive: bool,
-    /// healthy, exists, deleted, condition=TYPE[=STATUS], serving, synced, idle, suspended, degraded or hydrated
+    /// healthy, exists, deleted, condition=TYPE[=STATUS], jsonpath={PATH}[=VALUE], serving, synced, idle, suspended, degraded or hydrated
     #[arg(long, visible_alias = "for", value_name = "STATE")]
-    until: Vec<Until>,
+    until: Vec<Wanted>,
     /// At least this many must match [default: 1]
     #[arg(long, value_name = "N")]
     min_count: Option<usize>,
@@ -50,15 +72,102 @@ pub struct ExpectationArgs {
     /// Whether a healthy app passes when only a sync window keeps it OutOfSync [default: wait]
     #[arg(long)]
     on_sync_window: Option<OnSyncWindow>,
+    #[command(flatten)]
+    apps: AppArgs,
+}
+
+/// A kind without a group that only the cluster can explain.
+pub fn unknown_kind(item: &Item) -> Option<&String> {
+    let raw = &item.declared.raw;
+    let is_unknown = |kind: &&String| {
+        is_dns_label(&kind.to_lowercase()) && raw.kind_name().is_some_and(|it| it.parse().is_err())
+    };
+    let is_alone = raw.group.is_none() && raw.plural.is_none();
+    raw.kind.as_ref().filter(|_| is_alone).filter(is_unknown)
+}
+
+/// Completes each `unknown_kind` with what `served` has for it.
+pub fn complete_kinds<'a>(
+    items: &mut [Item],
+    served: impl Fn(&str) -> &'a [Kind],
+    line: &Line<'_>,
+) -> Result<()> {
+    for item in items {
+        let Some(spelling) = unknown_kind(item) else {
+            continue;
+        };
+        let place = item.declared.origin.location(&["kind"]);
+        let kind = match served(spelling) {
+            [kind] => kind.clone(),
+            [] => {
+                let error = Diagnostic::new(format!("unknown kind `{spelling}`"));
+                return Err(error.at(place).help(line.unknown_kind(spelling)));
+            }
+            several => return Err(line.ambiguous_kind(spelling, several).at(place)),
+        };
+        let raw = &mut item.declared.raw;
+        (raw.kind, raw.group, raw.plural) = (Some(kind.kind), Some(kind.group), kind.plural);
+    }
+    Ok(())
 }
 
 impl ExpectationArgs {
+    /// Whether the spec of a rendered gate may stand in. It could not honour these flags.
     pub fn is_empty(&self) -> bool {
         self.expectations.is_empty()
+            && self.filename.is_empty()
+            && self.field_selector.is_none()
+            && self.apps.given().is_none()
+            && self.until.iter().all(|it| matches!(it, Wanted::State(_)))
+    }
+
+    pub fn line<'a>(&'a self, arguments: &'a [String]) -> Line<'a> {
+        Line {
+            arguments,
+            words: &self.expectations,
+        }
+    }
+
+    /// Whether flags choose among the objects, which kubectl allows only for kinds.
+    pub fn selects(&self) -> bool {
+        self.all || self.selector.is_some() || self.field_selector.is_some()
+    }
+
+    pub fn items(&self, context_namespace: &str, refreshes: bool) -> Result<Vec<Item>> {
+        // Other kinds may stand beside the apps that are refreshed.
+        let has_kind = |word: &String| {
+            word.split(['/', ','])
+                .next()
+                .is_some_and(words::is_known_kind)
+        };
+        let is_about_apps =
+            self.apps.given().is_some() || (refreshes && !self.expectations.iter().any(has_kind));
+        let every_app = ["applications".to_owned()];
+        let words = match &self.expectations[..] {
+            [] if is_about_apps && self.selects() && self.filename.is_empty() => &every_app,
+            words => words,
+        };
+        let mut items = words::read(words, is_about_apps).map_err(hints::in_flags)?;
+        let mut named = items.iter().filter(|it| it.declared.raw.name.is_some());
+        if let Some(named) = named.next().filter(|_| self.all) {
+            return Err(Diagnostic::new("--all is for kinds, and this names one object")
+                .at(named.declared.origin.location(&[]))
+                .help("leave out --all, or join kinds with commas, as in `wavegate wait deploy,job --all`"));
+        }
+        let manifests = Manifests {
+            namespace: self.namespace.as_deref(),
+            context_namespace,
+            selector: self.selector.as_ref(),
+        };
+        for path in &self.filename {
+            items.extend(manifests.read(path)?.into_iter().map(Item::from));
+        }
+        Ok(items)
     }
 
     pub fn spec(
         &self,
+        items: Vec<Item>,
         context_namespace: &str,
         argocd_namespace: Option<&str>,
         argocd: Option<ArgoApi>,
@@ -91,16 +200,10 @@ impl ExpectationArgs {
             recursive: self.recursive.then_some(Flag(true)),
             ..Options::default()
         };
-        let mut expectations = Vec::new();
-        for text in &self.expectations {
-            for declared in self
-                .raws(text)?
-                .into_iter()
-                .filter(|declared| !declared.raw.is_none)
-            {
-                expectations.push(resolve(&declared, &declared.raw.over(&options), &scope)?);
-            }
-        }
+        let expectations: Vec<_> = items
+            .into_iter()
+            .map(|item| self.expectation(item, &options, &scope))
+            .collect::<Result<_>>()?;
         if expectations.is_empty() {
             return Err(Diagnostic::new("there is nothing to wait for")
                 .help("name an EXPECTATION, like `deployment/web`; see --help"));
@@ -116,34 +219,79 @@ impl ExpectationArgs {
     }
 
     /// The flags fill in what the argument leaves out.
-    fn raws(&self, text: &str) -> Result<Vec<Declared>> {
-        let origin = Origin::new("argument", text);
-        let is_a_kind = !text.contains(['/', ':', '[']) && text != "children";
-        let mut all = if is_a_kind {
-            vec![Declared {
-                raw: RawExpectation {
-                    kind: Some(text.into()),
-                    ..RawExpectation::default()
-                },
-                origin,
-            }]
-        } else {
-            parse_expectations(&origin)?
-        };
-        for Declared { raw, .. } in &mut all {
-            raw.selector = raw
-                .selector
-                .take()
-                .or_else(|| Some(Short(Labels(self.selector.clone()?))));
-            raw.children = raw.children.take().or(RawExpectation::children(None)
-                .children
-                .filter(|_| self.children));
-            raw.until = raw
-                .until
-                .take()
-                .or_else(|| (!self.until.is_empty()).then(|| Many(self.until.clone())));
-            raw.min_count = raw.min_count.or(self.min_count.map(Whole));
+    fn expectation(&self, item: Item, options: &Options, scope: &Scope<'_>) -> Result<Expectation> {
+        let Item { mut declared, pool } = item;
+        let (raw, mut command, mut until) = (&mut declared.raw, self.apps.command(), Vec::new());
+        for wanted in self.until.iter().filter(|_| raw.until.is_none()) {
+            match wanted {
+                Wanted::State(state) => until.push(state.clone()),
+                Wanted::JsonPath(test) => command.json_paths.push(test.clone()),
+            }
         }
-        Ok(all)
+        raw.selector = raw
+            .selector
+            .take()
+            .or_else(|| Some(Short(Labels(self.selector.clone()?))));
+        raw.children = raw.children.take().or(RawExpectation::children(None)
+            .children
+            .filter(|_| self.children));
+        raw.until = raw
+            .until
+            .take()
+            .or_else(|| (!until.is_empty()).then_some(Many(until)));
+        raw.min_count = raw.min_count.or(self.min_count.map(Whole));
+        let is_healthy_by_default =
+            raw.until.is_none() && raw.min_version.is_none() && raw.approve.is_none();
+        let options = declared.raw.over(options);
+        let mut expectation = resolve(&declared, &options, scope).map_err(hints::in_flags)?;
+        if is_healthy_by_default && command.has_states() {
+            expectation.until.clear();
+        }
+        command.pool = pool;
+        expectation.command = command;
+        expectation.target.field_selector = self.field_selector.clone().filter(|it| !it.is_empty());
+        self.check(&expectation, scope)
+            .map_err(|error| error.at(declared.origin.location(&[])))?;
+        Ok(expectation)
+    }
+
+    /// Refuses a flag that would have no effect.
+    fn check(&self, expectation: &Expectation, scope: &Scope<'_>) -> Result<()> {
+        let (command, target) = (&expectation.command, &expectation.target);
+        let is_app = target.kind.group_kind().is_argocd_app();
+        let refuse = |message: &str, help: &str| Err(Diagnostic::new(message).help(help));
+        if let Some(flag) = self.apps.given().filter(|_| !is_app) {
+            return refuse(
+                &format!(
+                    "{flag} is for Applications and ApplicationSets, not for {}",
+                    target.kind
+                ),
+                &format!("wait for this in a command of its own, without {flag}"),
+            );
+        }
+        if expectation.awaits(&Until::Deleted)
+            && (command.has_states() || command.is_for_applications())
+        {
+            return refuse(
+                "a deleted object can be nothing else",
+                "remove the other conditions",
+            );
+        }
+        if !command.app_states.is_empty() && !expectation.resources.is_empty() {
+            return refuse(
+                "the flags of argocd are about the whole app, and `resources` about a part",
+                "use --until in their place",
+            );
+        }
+        if is_app && scope.has_argocd_api && target.field_selector.is_some() {
+            return refuse(
+                "Argo CD's API has no field selectors",
+                "use --selector, or name the apps",
+            );
+        }
+        Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

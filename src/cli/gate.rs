@@ -1,13 +1,14 @@
 //! What `wait` and `serve` share: where their expectations and readers come from.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use kube::Client;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::expectation_args::ExpectationArgs;
+use super::expectation_args::{ExpectationArgs, complete_kinds, unknown_kind};
 use super::fail;
 use crate::gate::Mode;
 use crate::gate::Readers;
@@ -15,11 +16,11 @@ use crate::gate::Revoker;
 use crate::gate::memory;
 use crate::gate::report::{Note, Recorder};
 use crate::gate::watch::argocd::{Access, ArgoCd, Token};
-use crate::gate::watch::cluster::{Cluster, Connection, connect};
+use crate::gate::watch::cluster::{Cluster, Connection, connect, find_kinds};
 use crate::install::Install;
 use crate::rules::parents;
 use crate::spec::GateKind;
-use crate::spec::{ArgoApi, CA_DIR, SPEC_VARIABLE, Spec, TOKEN_DIR, exit};
+use crate::spec::{ArgoApi, CA_DIR, Expectation, SPEC_VARIABLE, Spec, TOKEN_DIR, exit};
 use crate::util::diagnostic::{Diagnostic, Result};
 use std::cell::OnceCell;
 
@@ -27,6 +28,8 @@ use std::cell::OnceCell;
 const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("api").args(["argocd_server", "argocd"]).multiple(true)))]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Gate {
     #[command(flatten)]
     expectations: ExpectationArgs,
@@ -35,12 +38,24 @@ pub struct Gate {
     /// Read Applications through Argo CD's API at this URL, with the token in $ARGOCD_AUTH_TOKEN
     #[arg(long, value_name = "URL")]
     argocd_server: Option<String>,
+    /// The same, at the address in $ARGOCD_SERVER
+    #[arg(long)]
+    argocd: bool,
     /// Read that token from a file
     #[arg(long, value_name = "FILE")]
     argocd_token_file: Option<PathBuf>,
     /// The PEM certificate of that server's CA
     #[arg(long, value_name = "FILE")]
     argocd_ca: Option<PathBuf>,
+    /// Do not verify that server's certificate
+    #[arg(long, requires = "api", conflicts_with = "argocd_ca")]
+    insecure: bool,
+    /// Reach that server without TLS, if its address has no scheme
+    #[arg(long, requires = "api")]
+    plaintext: bool,
+    /// Set by `wait --refresh`.
+    #[arg(skip)]
+    pub refreshes: bool,
 }
 
 pub struct Prepared {
@@ -118,32 +133,16 @@ impl Gate {
         let spec = if let Some(stored) = &stored {
             Spec::decode(stored)?
         } else {
-            let (install, namespace) = (
-                Install::from_environment()?,
-                client.as_ref().map_or("default", Client::default_namespace),
-            );
-            let argocd = self.argocd_server.as_ref().map(|server| {
-                // The argocd command takes a bare host name.
-                ArgoApi {
-                    server: if server.contains("://") {
-                        server.clone()
-                    } else {
-                        format!("https://{server}")
-                    },
-                }
-            });
-            match self
-                .expectations
-                .spec(namespace, install.argocd_namespace.as_deref(), argocd)
-            {
-                Ok(spec) => Spec {
-                    scripts: install.scripts()?,
-                    global_projects: install.global_projects()?,
-                    ..spec
-                },
+            match self.declared(client.as_ref().ok()).await? {
+                Ok(spec) => spec,
                 Err(misuse) => return Ok(Err(misuse)),
             }
         };
+        let is_app = |it: &Expectation| it.target.kind.group_kind().is_argocd_app();
+        if self.refreshes && !spec.expectations.iter().any(is_app) {
+            let misuse = Diagnostic::new("--refresh is for Applications and ApplicationSets");
+            return Ok(Err(misuse.help("leave it out")));
+        }
         let mut watches = spec
             .expectations
             .iter()
@@ -163,7 +162,7 @@ impl Gate {
         let argocd = spec
             .argocd
             .as_ref()
-            .map(|api| ArgoCd::new(self.access(api), wants_resources))
+            .map(|api| ArgoCd::new(self.access(api, mode), wants_resources))
             .transpose()?;
         let readers = Readers {
             cluster: client.clone().map(|client| Cluster::new(client, mode)),
@@ -177,7 +176,75 @@ impl Gate {
         }))
     }
 
-    fn access(&self, api: &ArgoApi) -> Access {
+    /// The spec that the arguments describe. The inner error is one of usage.
+    async fn declared(&self, client: Option<&Client>) -> Result<Result<Spec>> {
+        let install = Install::from_environment()?;
+        let namespace = client.map_or("default", Client::default_namespace);
+        let mut items = match self.expectations.items(namespace, self.refreshes) {
+            Ok(items) => items,
+            Err(misuse) => return Ok(Err(misuse)),
+        };
+        let spellings: Vec<_> = items.iter().filter_map(unknown_kind).cloned().collect();
+        let mut served = HashMap::new();
+        if let Some(client) = client.filter(|_| !spellings.is_empty()) {
+            let found = find_kinds(client, &spellings).await.map_err(|failure| {
+                let (kind, why) = (&spellings[0], failure.message);
+                Diagnostic::new(format!("cannot look up the kind `{kind}`: {why}"))
+                    .help("check the kubeconfig and its context, or add a dot and the kind's group")
+            })?;
+            served.extend(spellings.into_iter().zip(found));
+        }
+        let arguments = std::env::args_os().skip(1);
+        let arguments: Vec<_> = arguments
+            .map(|it| it.to_string_lossy().into_owned())
+            .collect();
+        let line = self.expectations.line(&arguments);
+        let served = |spelling: &str| served.get(spelling).map_or(&[][..], Vec::as_slice);
+        let has_names = items.iter().any(|it| it.declared.raw.name.is_some());
+        let spec = complete_kinds(&mut items, served, &line).and_then(|()| {
+            let argocd_namespace = install.argocd_namespace.as_deref();
+            self.expectations
+                .spec(items, namespace, argocd_namespace, self.api()?)
+        });
+        let Ok(spec) = spec else { return Ok(spec) };
+        if !has_names
+            && !self.expectations.selects()
+            && let Some(note) = line.names_read_as_kinds()
+        {
+            tracing::info!("{note}");
+        }
+        Ok(Ok(Spec {
+            scripts: install.scripts()?,
+            global_projects: install.global_projects()?,
+            ..spec
+        }))
+    }
+
+    /// $ARGOCD_SERVER counts only when asked for: many pipelines set it, and it would change what their commands read.
+    fn api(&self) -> Result<Option<ArgoApi>> {
+        let server = match &self.argocd_server {
+            Some(server) => server.clone(),
+            None if !self.argocd => return Ok(None),
+            None => std::env::var("ARGOCD_SERVER")
+                .ok()
+                .filter(|it| !it.is_empty())
+                .ok_or_else(|| {
+                    Diagnostic::new("--argocd reads $ARGOCD_SERVER, which is not set")
+                        .help("set it, or give the address with --argocd-server")
+                })?,
+        };
+        // The argocd command takes a bare host name.
+        let scheme = match (server.contains("://"), self.plaintext) {
+            (true, _) => "",
+            (false, true) => "http://",
+            (false, false) => "https://",
+        };
+        Ok(Some(ArgoApi {
+            server: format!("{scheme}{server}"),
+        }))
+    }
+
+    fn access(&self, api: &ArgoApi, mode: Mode) -> Access {
         let given = std::env::var("ARGOCD_AUTH_TOKEN").ok().map(Token::Given);
         let token = self
             .argocd_token_file
@@ -192,6 +259,8 @@ impl Gate {
                 .argocd_ca
                 .clone()
                 .or_else(|| Path::new(CA_DIR).exists().then(|| CA_DIR.into())),
+            is_insecure: self.insecure,
+            mode,
         }
     }
 }

@@ -2,14 +2,15 @@
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use super::gate::{Gate, Prepared};
-use super::{Format, print};
+use super::print;
+use crate::gate::evaluate::clock::FIRST_LOOK;
 use crate::gate::evaluate::{Ending, State};
 use crate::gate::report::{Note, Progress};
-use crate::gate::{self, Outcome};
-use crate::spec::GateKind;
-use crate::spec::exit;
+use crate::gate::{self, Outcome, Readers};
+use crate::spec::{GateKind, Spec, Timeout, exit};
 use crate::util::diagnostic::Result;
 
 /// Wait until expectations hold. This is what a gate's Job runs
@@ -22,18 +23,33 @@ Examples:
   wavegate wait -n kafka --children kafka.kafka.strimzi.io/main
   wavegate wait application/cert-manager crd/certificates.cert-manager.io
   wavegate wait pods -l app=web --min-count 3 --stable-for 30s
+  wavegate wait deploy shop --for='jsonpath={.status.readyReplicas}=3'
+  wavegate wait -f manifests/ -o name
+  wavegate wait shop --health --suspended --argocd
+  wavegate wait shop --refresh --revision $(git rev-parse HEAD)
   wavegate wait '{kind: Job, name: migrate, ready: self.status.succeeded > 0}'"
 )]
 pub struct Wait {
-    /// `json` also prints the final state on stdout
+    /// `json` also prints the final state on stdout, and `name` the objects that passed
     #[arg(short, long, default_value = "text")]
-    output: Format,
+    output: Output,
+    /// First have Argo CD compare the Applications with Git again
+    #[arg(long)]
+    refresh: bool,
     #[command(flatten)]
     gate: Gate,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Output {
+    Text,
+    Json,
+    Name,
+}
+
 impl Wait {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(mut self) -> Result<ExitCode> {
+        self.gate.refreshes = self.refresh;
         self.gate.run(
             GateKind::Job,
             async |Prepared {
@@ -41,9 +57,13 @@ impl Wait {
                        readers,
                        recorder,
                    }| {
+                if self.refresh && !refresh_in_time(&spec, &readers).await? {
+                    tracing::info!("timed out asking Argo CD for a refresh");
+                    return Ok(exit::TIMED_OUT.into());
+                }
                 let mut progress = Progress::new(
                     recorder.clone(),
-                    std::io::stderr().is_terminal() && self.output == Format::Text,
+                    std::io::stderr().is_terminal() && self.output != Output::Json,
                 );
                 let outcome = gate::wait(spec, &readers, recorder.clone(), |spec, assessment| {
                     progress.update(spec, assessment);
@@ -53,6 +73,7 @@ impl Wait {
                 let Outcome {
                     assessment,
                     snapshot,
+                    names,
                 } = outcome?;
                 let note = snapshot.opened.as_deref().map_or_else(
                     || Note::of(&assessment, snapshot.message.clone()),
@@ -80,11 +101,21 @@ impl Wait {
                         recorder.fail_job(&note).await;
                     }
                 }
-                if self.output == Format::Json {
-                    print(|out| writeln!(out, "{}", serde_json::json!(snapshot)))?;
-                }
+                print(|out| match self.output {
+                    Output::Text => Ok(()),
+                    Output::Json => writeln!(out, "{}", serde_json::json!(snapshot)),
+                    Output::Name => names.iter().try_for_each(|name| writeln!(out, "{name}")),
+                })?;
                 Ok(code.into())
             },
         )
     }
+}
+
+async fn refresh_in_time(spec: &Spec, readers: &Readers) -> Result<bool> {
+    let timeouts = spec.expectations.iter().map(|it| it.policy.timeout);
+    let limit = timeouts.max().and_then(Timeout::duration);
+    let limit = limit.map_or(Duration::MAX, |limit| limit.max(FIRST_LOOK).0);
+    let outcome = tokio::time::timeout(limit, gate::refresh(spec, readers)).await;
+    Ok(outcome.ok().transpose()?.is_some())
 }

@@ -4,6 +4,7 @@ mod assessment;
 mod backlog;
 pub mod clock;
 mod examine;
+mod listed;
 mod offline;
 mod siblings;
 mod state;
@@ -352,6 +353,7 @@ impl Evaluator {
                 .or_else(|| unread.clone().map(Verdict::from))
                 .unwrap_or_else(|| {
                     targets::judge(&self.watches[wiring.target], owner, declarers, &context)
+                        .and(self.pool_shortage(expectation))
                 });
             let verdict = verdict.and(self.unconvertible(wiring, expectation));
             let verdict = self.with_refusals(self.own_sync.overrule(verdict, &context));
@@ -403,7 +405,14 @@ impl Evaluator {
             .watch_spec;
         let is_target = *watch_spec == self.watches[wiring.target].watch_spec;
         Some(if watch_spec.is_for_argocd_apps() {
-            let remedy = "cannot be read: this cluster does not serve Argo CD's kinds. If Argo CD runs on another cluster, set `argocd` to use its API";
+            let how = if self.spec.is_rendered() {
+                "set `argocd`"
+            } else {
+                "add --argocd-server"
+            };
+            let remedy = format!(
+                "cannot be read: this cluster does not serve Argo CD's kinds. If Argo CD runs on another cluster, {how} to use its API"
+            );
             Blocker::new(watch_spec.to_string(), Severity::Misplaced, remedy).into()
         } else if is_target && context.expectation.awaits(&Until::Deleted) {
             Verdict::notice(format!("{watch_spec} cannot exist: its kind is not served"))

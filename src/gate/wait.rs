@@ -15,6 +15,8 @@ pub struct Outcome {
     pub assessment: Assessment,
     /// It is also `ready` if someone opened the gate by hand.
     pub snapshot: Snapshot,
+    /// On the command line: the objects that passed.
+    pub names: Vec<String>,
 }
 
 /// `observe` is told of every assessment while the gate is closed.
@@ -48,9 +50,14 @@ pub async fn wait(
                     opened: reason,
                     ..Snapshot::new(&session.gate.evaluator, &assessment)
                 };
+                let names = match mode {
+                    Mode::Command => session.gate.evaluator.names(&assessment.verdicts),
+                    Mode::Pod(_) => Vec::new(),
+                };
                 return Outcome {
                     assessment,
                     snapshot,
+                    names,
                 };
             }
             if has_read_its_job {

@@ -70,6 +70,7 @@ pub fn has_idle_filter(expectation: &Expectation) -> bool {
 pub fn descends(expectation: &Expectation) -> bool {
     let is_for_the_rule = |until: &Until| *until == Until::Healthy || until.is_for_applications();
     expectation.children.is_some()
+        || expectation.command.is_for_applications()
         || (replaces_script(expectation.target.kind.group_kind())
             && expectation.until.iter().any(is_for_the_rule))
 }

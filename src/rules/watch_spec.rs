@@ -15,6 +15,7 @@ pub struct WatchSpec {
     pub namespace: Option<String>,
     pub name: Option<String>,
     pub selector: Option<Selector>,
+    pub field_selector: Option<String>,
     /// It only explains a verdict, so the gate does not wait for it.
     pub is_optional: bool,
     /// If the cluster does not serve this kind, there are none, rather than none yet.
@@ -85,6 +86,7 @@ impl From<&Target> for WatchSpec {
         Self {
             name: target.name.clone(),
             selector: target.selector.clone(),
+            field_selector: target.field_selector.clone(),
             ..Self::new(&target.kind, target.namespace.as_deref())
         }
     }

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Generated, GoDuration, ResourcePattern, Selector, Timeout};
+use super::{CommandOnly, Generated, GoDuration, ResourcePattern, Selector, Timeout};
 use crate::spec::kinds;
 use crate::spec::kinds::{GroupKind, MUTATING_WEBHOOKS, SERVICE, VALIDATING_WEBHOOKS};
 
@@ -61,6 +61,9 @@ pub struct Target {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub selector: Option<Selector>,
+    /// Only the command line sets it.
+    #[serde(skip)]
+    pub field_selector: Option<String>,
     /// By name: objects that this sync applies, and that count only once they carry this stamp.
     #[serde(skip_serializing_if = "is_default")]
     pub fingerprints: BTreeMap<String, String>,
@@ -96,7 +99,10 @@ impl fmt::Display for Target {
         }
         self.selector
             .iter()
-            .try_for_each(|selector| write!(f, " with {selector}"))
+            .try_for_each(|selector| write!(f, " with {selector}"))?;
+        self.field_selector
+            .iter()
+            .try_for_each(|fields| write!(f, " where {fields}"))
     }
 }
 
@@ -264,6 +270,8 @@ pub struct Expectation {
     #[serde(skip_serializing_if = "is_default")]
     pub generated: Generated,
     pub policy: Policy,
+    #[serde(skip)]
+    pub command: CommandOnly,
 }
 
 impl Expectation {
@@ -289,10 +297,11 @@ impl Expectation {
     /// Whether it asks for something, and only for states that its kind can have.
     pub fn can_be_checked(&self) -> bool {
         let asks = !self.until.is_empty() || self.ready.is_some() || self.children.is_some();
-        asks && self
-            .until
-            .iter()
-            .all(|until| until.applies_to(self.target.kind.group_kind()))
+        (asks || self.command.has_states())
+            && self
+                .until
+                .iter()
+                .all(|until| until.applies_to(self.target.kind.group_kind()))
     }
 }
 
@@ -313,9 +322,10 @@ impl fmt::Display for Expectation {
         let until = self
             .until
             .iter()
-            .filter(|_| self.until != [Until::Healthy])
+            .filter(|_| self.until != [Until::Healthy] || self.command.has_states())
             .map(ToString::to_string);
         let details: Vec<_> = until
+            .chain(self.command.details())
             .chain(
                 self.ready
                     .iter()

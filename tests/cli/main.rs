@@ -6,6 +6,7 @@ mod errors;
 mod files;
 mod freshness;
 mod gates;
+mod habits;
 mod health;
 mod layout;
 mod olm;

@@ -164,7 +164,7 @@ fn a_cluster_without_applications_points_to_argocd() {
     assert_eq!(ended.code, 1);
     assert_has(
         &ended.err,
-        &["does not serve Argo CD's kinds", "set `argocd`"],
+        &["does not serve Argo CD's kinds", "add --argocd-server"],
     );
 }
 

@@ -9,8 +9,8 @@ use crate::rules::store::Body;
 use crate::rules::store::{Bucket, CachedObject};
 use crate::rules::{Blocker, Severity};
 use crate::rules::{freshness, parents};
-use crate::spec::kinds::APPLICATION;
-use crate::spec::{Expectation, Until};
+use crate::spec::kinds::{APPLICATION, SECRET};
+use crate::spec::{Expectation, Mismatch, Until};
 
 pub struct TargetCheck {
     ready: Option<Predicate>,
@@ -79,6 +79,7 @@ impl TargetCheck {
         }
         let reads_status = expectation.ready.is_some()
             || expectation.failed.is_some()
+            || !expectation.command.json_paths.is_empty()
             || expectation
                 .until
                 .iter()
@@ -119,7 +120,18 @@ impl TargetCheck {
             | Until::Degraded
             | Until::Hydrated => None,
         });
+        let by_path = expectation.command.json_paths.iter().filter_map(|test| {
+            Some(
+                match test.mismatch(object, cached.group_kind() != SECRET)? {
+                    Mismatch::NotYet(message) => waiting(message),
+                    Mismatch::Unusable(message) => {
+                        Blocker::new(&subject, Severity::Failing, message)
+                    }
+                },
+            )
+        });
         by_until
+            .chain(by_path)
             .chain(self.by_cel(object, expectation, &subject))
             .collect()
     }

@@ -82,7 +82,7 @@ fn judge_matches(target: &Watch, owner: Option<&Watch>, context: &RuleContext<'_
         expectation.target.is_named() && expectation.target.kind.group_kind() == APPLICATION_SET;
     let least = expectation.min_count.filter(|_| !is_named_set).unwrap_or(1);
     match matches.map_or(0, Group::len) {
-        found if found >= least => {}
+        found if found >= least || expectation.command.pool.is_some() => {}
         0 if expectation.target.name.is_some() => {
             verdict.add(Verdict::waiting(
                 expectation.target.to_string(),

@@ -38,16 +38,21 @@ impl ArgoCd {
     }
 
     /// Asks Argo CD to look at an Application again. It needs no more than the right to read it.
-    pub async fn refresh(&self, namespace: &str, name: &str) {
+    pub async fn try_refresh(
+        &self,
+        namespace: &str,
+        name: &str,
+    ) -> std::result::Result<(), Failure> {
         let parameters = [
             ("appNamespace", Some(namespace.into())),
             ("refresh", Some("normal".into())),
         ];
-        if let Err(failure) = self
-            .api
-            .get(&url(&format!("/api/v1/applications/{name}"), &parameters))
-            .await
-        {
+        let url = url(&format!("/api/v1/applications/{name}"), &parameters);
+        self.api.get(&url).await.map(drop)
+    }
+
+    pub async fn refresh(&self, namespace: &str, name: &str) {
+        if let Err(failure) = self.try_refresh(namespace, name).await {
             tracing::warn!(
                 "cannot refresh Application/{namespace}/{name}: {}",
                 failure.message

@@ -2,6 +2,7 @@
 
 mod connect;
 mod discovery;
+mod lookup;
 mod schema;
 mod watch;
 
@@ -13,6 +14,7 @@ use kube::Client;
 use tokio::time::Instant;
 
 pub use connect::{Connection, connect};
+pub use lookup::find_kinds;
 
 use self::discovery::{Discovery, Resource};
 use self::schema::Schemas;
@@ -28,6 +30,7 @@ pub struct Cluster {
     client: Client,
     discovery: Discovery,
     schemas: Schemas,
+    mode: Mode,
     /// Until a server has answered, a person at a terminal has more likely a wrong address than an outage.
     doubts_address: Cell<bool>,
 }
@@ -38,6 +41,7 @@ impl Cluster {
             client,
             discovery: Discovery::default(),
             schemas: Schemas::default(),
+            mode,
             doubts_address: Cell::new(mode == Mode::Command),
         }
     }

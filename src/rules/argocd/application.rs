@@ -271,6 +271,12 @@ impl Application {
             .any(|past| past.revision == commit || past.revisions.iter().any(|one| one == commit))
     }
 
+    /// The revisions in its history.
+    pub fn deployed(&self) -> impl Iterator<Item = &String> {
+        let history = self.status.history.iter();
+        history.flat_map(|past| past.revisions.iter().chain([&past.revision]))
+    }
+
     /// One for each source.
     pub fn compared_revisions(&self) -> &[String] {
         self.status.sync.compared_at.revisions()

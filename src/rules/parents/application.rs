@@ -7,6 +7,8 @@ pub mod cron;
 mod explain;
 mod intervene;
 mod resources;
+pub mod revision;
+mod states;
 mod windows;
 
 use super::operator::{Filters, Operator};
@@ -65,10 +67,12 @@ pub fn staleness(cached: &CachedObject, context: &RuleContext<'_>) -> Option<Ver
     Rule::new(cached, context).map_or_else(Some, |rule| rule.staleness())
 }
 
-/// Whether CEL reads an Application, whose status may be for another spec or commit.
+/// Whether CEL or JSONPath reads an Application, whose status may be for another spec or commit.
 pub fn is_read_by_cel(expectation: &Expectation) -> bool {
     expectation.target.kind.group_kind() == APPLICATION
-        && (expectation.ready.is_some() || expectation.failed.is_some())
+        && (expectation.ready.is_some()
+            || expectation.failed.is_some()
+            || !expectation.command.json_paths.is_empty())
 }
 
 struct Rule<'a> {
@@ -103,10 +107,14 @@ impl<'a> Rule<'a> {
             .until
             .iter()
             .filter_map(|until| self.until(until))
+            .chain(self.by_flags())
             .collect();
-        if asked.is_empty() || expectation.children.is_some() {
+        if (asked.is_empty() && expectation.command.revisions.is_empty())
+            || expectation.children.is_some()
+        {
             asked.extend(self.until(&Until::Healthy));
         }
+        asked.extend(self.unsynced_revision());
         let verdict = Verdict::pass().and_all(asked);
         if !verdict.holds() {
             self.intervene(verdict)

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::application::revision;
 use super::{RuleContext, operator};
 use crate::rules::argocd::Resource;
 use crate::rules::store::{Body, CachedObject, Group};
@@ -137,7 +138,9 @@ fn descend<'a>(top: &'a CachedObject, context: &RuleContext<'a>) -> Verdict {
         .filter(|app| context.counts(app))
         .chain([top])
         .collect();
+    let branches = revision::branches(&queue, context);
     while let Some(app) = queue.pop() {
+        verdict.add(revision::judge_nested(app, &branches, &inner));
         for resource in listed(app) {
             let Some(nested) = find(resource, context) else {
                 let message = format!(

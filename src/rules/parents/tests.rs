@@ -1,4 +1,5 @@
 mod applications;
+mod command;
 mod olm;
 mod olm_approval;
 mod olm_upgrades;

@@ -1,4 +1,4 @@
-//! An API server for the replies that a real one cannot be made to give. It serves Widgets, and nothing else.
+//! An API server for the replies that a real one cannot be made to give. It serves Widgets, and what a test adds.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{BufRead, BufReader, Write};
@@ -13,6 +13,8 @@ pub struct State {
     /// Statuses for the next requests about Widgets.
     pub faults: VecDeque<u16>,
     pub requests: Vec<String>,
+    /// By path: a status and a body.
+    pub canned: BTreeMap<String, (u16, Value)>,
     pub watches: Vec<TcpStream>,
     version: u64,
 }
@@ -52,6 +54,9 @@ impl State {
 
     /// No body means a watch.
     fn reply(&mut self, url: &str, head: &str) -> (u16, Option<Value>) {
+        if let Some((status, body)) = self.canned.get(url.split('?').next().unwrap()) {
+            return (*status, (!url.contains("watch=true")).then(|| body.clone()));
+        }
         let widgets = json!({"name": "widgets", "kind": "Widget", "namespaced": true, "verbs": ["list", "watch"]});
         match url.split('?').next().unwrap() {
             "/apis/example.com" => (

@@ -125,7 +125,7 @@ pub fn apply(namespace: &str, object: &Value) {
     assert!((200..300).contains(&status), "{path}: {body}");
 }
 
-static ADMIN: LazyLock<String> = LazyLock::new(|| {
+pub static ADMIN: LazyLock<String> = LazyLock::new(|| {
     let encoded = until("Argo CD's password", || {
         get(&path("Secret", "argocd", "argocd-initial-admin-secret"))["data"]["password"]
             .as_str()

@@ -8,6 +8,7 @@ use http::{HeaderValue, StatusCode, header};
 use kube::{Client, Config};
 use serde_json::Value;
 
+use crate::gate::Mode;
 use crate::gate::watch::http::{self as client, Failure, Lines};
 use crate::rules::Severity;
 use crate::rules::store::ReadError;
@@ -24,12 +25,17 @@ pub struct Access {
     pub token: Token,
     /// A PEM file, or a mounted ConfigMap of them. Default: the system's roots.
     pub ca: Option<PathBuf>,
+    /// Take any certificate.
+    pub is_insecure: bool,
+    /// Decides whether a remedy names a flag or a setting.
+    pub mode: Mode,
 }
 
 pub struct Api {
     client: Client,
     server: String,
     token: Token,
+    mode: Mode,
 }
 
 /// The path itself, or the keys of a mounted volume.
@@ -64,7 +70,15 @@ fn certificates(path: &Path) -> Result<Vec<Vec<u8>>> {
 }
 
 impl Api {
-    pub fn new(Access { server, token, ca }: Access) -> Result<Self> {
+    pub fn new(
+        Access {
+            server,
+            token,
+            ca,
+            is_insecure,
+            mode,
+        }: Access,
+    ) -> Result<Self> {
         let unusable = |error: &dyn std::fmt::Display| {
             Diagnostic::new(format!("cannot use Argo CD's API: {error}"))
                 .help("give its URL, like https://argocd.example.com")
@@ -79,13 +93,15 @@ impl Api {
             .as_deref()
             .map(certificates)
             .transpose()?
-            .or_else(|| server.starts_with("http:").then(Vec::new));
+            .or_else(|| (is_insecure || server.starts_with("http:")).then(Vec::new));
+        config.accept_invalid_certs = is_insecure;
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(5));
         Ok(Self {
             client: Client::try_from(config).map_err(|error| unusable(&error))?,
             server,
             token,
+            mode,
         })
     }
 
@@ -106,7 +122,12 @@ impl Api {
         token.ok_or_else(|| {
             Failure::new(
                 Some(StatusCode::UNAUTHORIZED),
-                "there is no token; a Secret needs the key `token`",
+                match self.mode {
+                    Mode::Command => {
+                        "there is no token in $ARGOCD_AUTH_TOKEN or --argocd-token-file"
+                    }
+                    Mode::Pod(_) => "there is no token; a Secret needs the key `token`",
+                },
             )
         })
     }
@@ -153,12 +174,22 @@ impl Api {
                 Severity::Denied,
                 "; give it a valid token whose role may `get` applications",
             ),
-            Some(status) if status.is_redirection() || status == StatusCode::NOT_FOUND => {
-                (Severity::Denied, "; check the scheme and path of `server`")
-            }
-            None if failure.message.contains("certificate") => {
-                (Severity::Denied, "; give it the CA in `caConfigMap`")
-            }
+            Some(status) if status.is_redirection() || status == StatusCode::NOT_FOUND => (
+                Severity::Denied,
+                match self.mode {
+                    Mode::Command => "; check the scheme and path of that address",
+                    Mode::Pod(_) => "; check the scheme and path of `server`",
+                },
+            ),
+            None if failure.message.contains("certificate") => (
+                Severity::Denied,
+                match self.mode {
+                    Mode::Command => {
+                        "; give its CA with --argocd-ca, or skip the check with --insecure"
+                    }
+                    Mode::Pod(_) => "; give it the CA in `caConfigMap`",
+                },
+            ),
             _ => (Severity::Blind, ""),
         };
         ReadError {

@@ -11,11 +11,12 @@ use tokio::time::{Instant, timeout};
 
 use super::discovery::Resource;
 use super::{Cluster, LONGEST_PAUSE};
+use crate::gate::Mode;
 use crate::gate::watch::http::{self as client, Failure, Lines};
 use crate::gate::watch::list::Items;
 use crate::gate::watch::{Backoff, Feed};
-use crate::rules::WatchSpec;
 use crate::rules::store::{Change, KindChange};
+use crate::rules::{Severity, WatchSpec};
 use crate::util::json::{self, text};
 
 /// The server sends a bookmark about once a minute, so a longer silence may be a dead connection.
@@ -91,6 +92,10 @@ pub async fn follow(
         if failure.is(StatusCode::FORBIDDEN) {
             error.message = watcher.forbidden(verb);
         }
+        // The server will never take this selector.
+        if failure.is(StatusCode::BAD_REQUEST) && watch_spec.field_selector.is_some() {
+            error.severity = Severity::Misplaced;
+        }
         watcher.send(KindChange::Lost(error)).await;
         if failure.is(StatusCode::NOT_FOUND) {
             return;
@@ -114,8 +119,12 @@ impl Watcher<'_> {
             .name
             .as_ref()
             .map(|name| format!("metadata.name={name}"));
+        let fields = name
+            .into_iter()
+            .chain(self.watch_spec.field_selector.clone())
+            .reduce(|name, others| format!("{name},{others}"));
         let selectors = [
-            ("fieldSelector", name),
+            ("fieldSelector", fields),
             (
                 "labelSelector",
                 self.watch_spec.selector.as_ref().map(ToString::to_string),
@@ -136,8 +145,12 @@ impl Watcher<'_> {
             ),
             _ => ("cluster-wide".into(), "for a gate, set `rbac: cluster`"),
         };
+        let remedy = match self.cluster.mode {
+            Mode::Command => String::new(),
+            Mode::Pod(_) => format!("; {remedy}"),
+        };
         format!(
-            "Forbidden to {verb} {} {scope}. Grant this account get, list and watch on it; {remedy}",
+            "Forbidden to {verb} {} {scope}. Grant this account get, list and watch on it{remedy}",
             resource.trim_end_matches('.')
         )
     }
@@ -244,7 +257,6 @@ mod tests {
     use tokio::sync::{mpsc, watch};
 
     use super::*;
-    use crate::gate::Mode;
     use crate::gate::watch::{Delivery, Reader};
     use crate::spec::kinds::POD;
 

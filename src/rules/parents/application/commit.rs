@@ -7,6 +7,9 @@ use crate::spec::is_commit;
 
 impl Rule<'_> {
     pub(super) fn other_commit(&self) -> Option<Verdict> {
+        if let Some(other) = self.other_revision() {
+            return Some(other);
+        }
         let (spec, sync) = (self.context.spec, self.context.sync);
         let (source, commit) = (spec.source.as_ref()?, sync.commit(spec)?);
         let followers = self.app.followers(source);

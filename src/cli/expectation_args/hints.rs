@@ -1,0 +1,189 @@
+//! Remedies for a command line. Where the right command can be known, the remedy is that whole command.
+
+use clap::CommandFactory;
+
+use super::words::{is_bare, is_known_kind, may_be_names};
+use crate::cli::Cli;
+use crate::rules::parents::OPERATORS;
+use crate::spec::{Kind, kinds};
+use crate::util::credentials::redact;
+use crate::util::diagnostic::{Diagnostic, nearest};
+
+/// The remedies for an annotation, and what they come to on a command line.
+const IN_FLAGS: [(&str, &str); 7] = [
+    (
+        "use `healthy` or `condition=TYPE`",
+        "use `--for healthy` or `--for condition=TYPE`",
+    ),
+    (
+        "for any of several, use `ready`",
+        "for any of several, use --health, --suspended and --degraded in place of --until",
+    ),
+    ("set `argocd`", "add --argocd-server"),
+    ("raise `timeout`", "raise --timeout"),
+    (
+        "use `selector` to match several",
+        "to match several, give the kind alone, with --selector",
+    ),
+    (
+        "add `kind` and `name`, or use it in a rule or an annotation",
+        "name the object, as in `wavegate wait --children deployment/web`",
+    ),
+    (
+        "write several as a YAML list, like `[a/b, c/d]`",
+        "give each as an argument of its own, as in `wavegate wait deployment/web job/migrate`",
+    ),
+];
+
+pub fn in_flags(error: Diagnostic) -> Diagnostic {
+    match IN_FLAGS
+        .iter()
+        .find(|(help, _)| error.help.as_deref() == Some(help))
+    {
+        Some((_, help)) => error.help(*help),
+        None => error,
+    }
+}
+
+pub struct Line<'a> {
+    /// All that follows the program's name.
+    pub arguments: &'a [String],
+    /// Those of them that are expectations.
+    pub words: &'a [String],
+}
+
+impl Line<'_> {
+    /// A flag's value can be the same text as an expectation, so the parser is asked.
+    fn is_word(&self, index: usize) -> bool {
+        const MARK: &str = "\0";
+        if !self.words.contains(&self.arguments[index]) {
+            return false;
+        }
+        let mut probe = self.arguments.to_vec();
+        probe[index] = MARK.into();
+        let parsed = Cli::command()
+            .no_binary_name(true)
+            .try_get_matches_from(probe);
+        parsed.is_ok_and(|matches| {
+            let words = matches
+                .subcommand()
+                .and_then(|(_, matches)| matches.get_many::<String>("expectations"));
+            words.into_iter().flatten().any(|word| word == MARK)
+        })
+    }
+
+    /// The same command, with these expectations.
+    fn with(&self, words: impl IntoIterator<Item = String>) -> String {
+        let (mut words, mut command) = (Some(words), vec!["wavegate".to_owned()]);
+        for (index, argument) in self.arguments.iter().enumerate() {
+            if self.is_word(index) {
+                command.extend(words.take().into_iter().flatten().map(|word| quoted(&word)));
+            } else {
+                command.push(quoted(argument));
+            }
+        }
+        format!("`{}`", redact(&command.join(" ")))
+    }
+
+    /// `None` where the kind is written inside YAML.
+    fn respelled(&self, spelling: &str, better: &str) -> Option<String> {
+        let mut words = self.words.to_vec();
+        if may_be_names(&words) {
+            // Spelled out, so that a name cannot turn into a kind.
+            words = self.as_objects();
+        }
+        let respell = |word: &String| {
+            let (kinds, rest) = word.split_at(word.find('/').unwrap_or(word.len()));
+            let kinds = kinds
+                .split(',')
+                .map(|kind| if kind == spelling { better } else { kind });
+            kinds.collect::<Vec<_>>().join(",") + rest
+        };
+        let respelled: Vec<_> = words.iter().map(respell).collect();
+        (respelled != words).then(|| self.with(respelled))
+    }
+
+    fn as_objects(&self) -> Vec<String> {
+        let objects = self.words[1..].iter().flat_map(|name| {
+            let kinds = self.words[0].split(',');
+            kinds.map(move |kind| format!("{kind}/{name}"))
+        });
+        objects.collect()
+    }
+
+    /// For words that kubectl would take for names, and that have always been kinds here.
+    pub fn names_read_as_kinds(&self) -> Option<String> {
+        (may_be_names(self.words) && self.words.iter().all(|word| is_known_kind(word))).then(|| {
+            format!(
+                "note: `{}` is read as a kind; if it is a name, run {}",
+                self.words[1],
+                self.with(self.as_objects())
+            )
+        })
+    }
+
+    pub fn ambiguous_kind(&self, spelling: &str, found: &[Kind]) -> Diagnostic {
+        let choices = found.iter().map(|kind| {
+            let whole = format!("{}.{}", kind.kind.to_lowercase(), kind.group);
+            self.respelled(spelling, &whole)
+                .unwrap_or_else(|| format!("it with `kind: {whole}`"))
+        });
+        Diagnostic::new(format!(
+            "`{spelling}` is a kind in {} API groups",
+            found.len()
+        ))
+        .help(format!("run {}", choices.collect::<Vec<_>>().join(" or ")))
+    }
+
+    pub fn unknown_kind(&self, spelling: &str) -> String {
+        let uninstalled = || {
+            let mut operators = OPERATORS.iter().flat_map(|it| kinds::rows(it.kinds));
+            let known = operators.find(|known| known.is_spelled(spelling))?;
+            let command = self.respelled(spelling, &format!("{spelling}.{}", known.group))?;
+            Some(format!("to wait until its CRD is installed, run {command}"))
+        };
+        let misspelled = || {
+            let known = kinds::common().flat_map(|known| [known.kind, known.plural]);
+            let near = nearest(spelling, known)?.to_lowercase();
+            Some(format!(
+                "did you mean {}?",
+                self.respelled(spelling, &near)?
+            ))
+        };
+        let of_an_app = || {
+            let are_names = self
+                .words
+                .iter()
+                .all(|word| is_bare(word) && !word.contains(','));
+            let apps = self.words.iter().map(|word| format!("application/{word}"));
+            (are_names && self.words.len() == 1)
+                .then(|| format!("if it is an Application, run {}", self.with(apps)))
+        };
+        let of_the_kind_before = || {
+            let at = self
+                .words
+                .windows(2)
+                .position(|pair| pair[1] == spelling && is_known_kind(&pair[0]))?;
+            let mut words = self.words.to_vec();
+            words[at] = format!("{}/{spelling}", words[at]);
+            words.remove(at + 1);
+            Some(format!("if it is a name, run {}", self.with(words)))
+        };
+        uninstalled()
+            .or_else(of_the_kind_before)
+            .or_else(misspelled)
+            .or_else(of_an_app)
+            .unwrap_or_else(|| {
+                "see the kinds with `kubectl api-resources`; one that is not installed yet needs a dot and its group".into()
+            })
+    }
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./=,:@".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,142 @@
+//! `--revision`: the app runs this commit. That Argo CD has compared it with the commit is not enough.
+
+use std::collections::BTreeSet;
+
+use super::Rule;
+use crate::rules::Verdict;
+use crate::rules::argocd::SyncStatus;
+use crate::rules::own_sync::short;
+use crate::rules::parents::RuleContext;
+use crate::rules::store::CachedObject;
+use crate::spec::{Revision, Source};
+use crate::util::json::text;
+
+/// The branches on which these apps have found the wanted commits.
+pub fn branches(apps: &[&CachedObject], context: &RuleContext<'_>) -> Vec<Source> {
+    let mut branches = Vec::new();
+    for rule in apps.iter().filter_map(|app| Rule::new(app, context).ok()) {
+        let wanted = context.expectation.command.revisions.iter();
+        for branch in wanted.flat_map(|wanted| rule.branches_at(wanted)) {
+            if !branches.contains(&branch) {
+                branches.push(branch);
+            }
+        }
+    }
+    branches
+}
+
+/// A nested app that follows one of these branches must run its commit too.
+pub fn judge_nested(app: &CachedObject, branches: &[Source], context: &RuleContext<'_>) -> Verdict {
+    match Rule::new(app, context) {
+        Ok(rule) if branches.iter().any(|it| !rule.app.followers(it).is_empty()) => branches
+            .iter()
+            .find_map(|branch| rule.straggler(branch))
+            .or_else(|| rule.undeployed())
+            .unwrap_or_else(Verdict::pass),
+        // A set has no commit of its own, and its rule reports an app that cannot be read.
+        Ok(_) | Err(_) => Verdict::pass(),
+    }
+}
+
+impl Rule<'_> {
+    /// Why its status is not about the wanted commits, and so counts neither for nor against.
+    pub(super) fn other_revision(&self) -> Option<Verdict> {
+        let mut wanted = self.context.expectation.command.revisions.iter();
+        wanted.find_map(|wanted| {
+            let branches = self.branches_at(wanted);
+            if branches.is_empty() {
+                return Some(self.elsewhere(wanted));
+            }
+            self.ambiguity(wanted)
+                .or_else(|| branches.iter().find_map(|branch| self.straggler(branch)))
+        })
+    }
+
+    /// `None` if no commit is wanted, or if it runs the one that it was compared with.
+    pub(super) fn unsynced_revision(&self) -> Option<Verdict> {
+        let wanted = &self.context.expectation.command.revisions;
+        self.undeployed().filter(|_| !wanted.is_empty())
+    }
+
+    fn branches_at(&self, wanted: &Revision) -> Vec<Source> {
+        let sources = self.app.sources().into_iter();
+        sources
+            .zip(self.app.compared_revisions())
+            .filter(|(_, revision)| wanted.names(revision))
+            .map(|(source, revision)| {
+                let pin = self.app.pin().filter(|pin| pin.revision == *revision);
+                pin.unwrap_or_else(|| Source {
+                    repository: text(source.fields(), &["repoURL"]).into(),
+                    branch: source.target_revision().into(),
+                    revision: revision.clone(),
+                })
+            })
+            .collect()
+    }
+
+    fn elsewhere(&self, wanted: &Revision) -> Verdict {
+        let compared = self.app.compared_revisions();
+        let is_resolved = self.app.status.sync.status != SyncStatus::Unknown;
+        if let Some(error) = self.error().filter(|_| !is_resolved) {
+            return error;
+        }
+        let theirs: Vec<_> = compared.iter().map(|one| short(one)).collect();
+        let theirs = match &theirs[..] {
+            [] => "no revision".to_owned(),
+            all => all.join(" and "),
+        };
+        // Not final: the branch may have been reset to the wanted commit, unseen as yet.
+        if self.app.deployed().any(|past| wanted.names(past)) && !self.app.awaits_refresh() {
+            let message = format!("has moved on from commit {wanted} to {theirs}");
+            return self.context.failing(self.cached, message);
+        }
+        self.lagging(format!("is at {theirs}, not at commit {wanted}"))
+    }
+
+    fn ambiguity(&self, wanted: &Revision) -> Option<Verdict> {
+        let known = self.app.compared_revisions().iter();
+        let fitting: BTreeSet<_> = known
+            .chain(self.app.status.operation_state.revisions())
+            .chain(self.app.deployed())
+            .filter(|commit| wanted.names(commit))
+            .collect();
+        (fitting.len() > 1).then(|| {
+            let message = format!(
+                "has {} commits that start with {wanted}; give --revision the whole SHA",
+                fitting.len()
+            );
+            self.context.failed(self.cached, message)
+        })
+    }
+
+    /// Each source is resolved by itself, so two that follow one branch can differ.
+    fn straggler(&self, branch: &Source) -> Option<Verdict> {
+        let followers = self.app.followers(branch);
+        let other = followers.iter().find(|it| it.revision != branch.revision)?;
+        Some(self.lagging(format!(
+            "has a source at {}, not at commit {}",
+            short(other.revision),
+            short(&branch.revision)
+        )))
+    }
+
+    /// A commit that changes nothing is never synced, so the last sync may rightly be of an earlier one.
+    fn undeployed(&self) -> Option<Verdict> {
+        let obstacle = self
+            .failure()
+            .or_else(|| self.running())
+            .or_else(|| self.error())
+            .or_else(|| self.busy());
+        let status = &self.app.status;
+        // Times are whole seconds, so this comparison may be from before that sync.
+        let may_be_overtaken = status.operation_state.revisions() != self.app.compared_revisions()
+            && (self.app.finished_at()).is_some_and(|end| status.reconciled_at <= Some(end));
+        obstacle.or_else(|| match status.sync.status {
+            SyncStatus::Synced => may_be_overtaken
+                .then(|| self.lagging("has not been compared since its last sync ended")),
+            SyncStatus::OutOfSync | SyncStatus::Unknown => Some(self.synced(false))
+                .filter(|verdict| !verdict.holds())
+                .or_else(|| Some(self.waiting("is OutOfSync"))),
+        })
+    }
+}
