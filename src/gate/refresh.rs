@@ -152,13 +152,13 @@ async fn list(watch_spec: &WatchSpec, readers: &Readers) -> Result<Vec<Node>> {
 
 async fn refresh_one(key: &str, readers: &Readers) -> Result<()> {
     let (namespace, name) = key.split_once('/').unwrap_or_default();
-    let path = format!("/apis/argoproj.io/v1alpha1/namespaces/{namespace}/applications/{name}");
+    let url = format!("/apis/argoproj.io/v1alpha1/namespaces/{namespace}/applications/{name}");
     let patch = json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}});
     let mut backoff = Backoff::up_to(Duration::from_secs(3));
     loop {
         let outcome = match (&readers.argocd, &readers.cluster) {
             (Some(argocd), _) => argocd.try_refresh(namespace, name).await,
-            (None, Some(cluster)) => merge_patch(cluster.client(), &path, &patch).await,
+            (None, Some(cluster)) => merge_patch(cluster.client(), &url, &patch).await,
             (None, None) => Err(Failure::new(
                 Some(StatusCode::FORBIDDEN),
                 "there is no cluster",
@@ -171,8 +171,11 @@ async fn refresh_one(key: &str, readers: &Readers) -> Result<()> {
             return Ok(());
         }
         if failure.is_denial() {
-            return Err(Diagnostic::new(message)
-                .help("let this account patch Applications, or leave out --refresh"));
+            let grant = match readers.argocd {
+                Some(_) => "let the token's role `get` the app",
+                None => "let this account patch Applications",
+            };
+            return Err(Diagnostic::new(message).help(format!("{grant}, or leave out --refresh")));
         }
         tracing::info!("{message}; trying again");
         backoff.pause(failure.retry_after).await;

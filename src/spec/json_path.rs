@@ -277,10 +277,11 @@ mod tests {
     fn mismatch(text: &str) -> Option<Mismatch> {
         let object = yaml(
             "{metadata: {labels: {a.io/name: web}}, status: {phase: Running, replicas: 3, ready: true, gone: null,
-              conditions: [{type: Ready, status: 'True', n: 1}, {type: 'A]=b', status: 'False', n: 2, reason: Why}]}}",
+              conditions: [{type: Ready, status: 'True', size: 1}, {type: 'A]=b', status: 'False', size: 2, reason: Why}]}}",
         );
-        let test: JsonPathTest = text.parse().unwrap();
-        test.mismatch(&object, true)
+        text.parse::<JsonPathTest>()
+            .unwrap()
+            .mismatch(&object, true)
     }
 
     #[test]
@@ -294,13 +295,13 @@ mod tests {
             (r"{.metadata.labels['a\.io/name']}", "web"),
             ("{.metadata.labels.*}", "web"),
             ("{.status.conditions[0].type}", "Ready"),
-            ("{.status.conditions[-1].n}", "2"),
-            ("{.status.conditions[-1:].n}", "2"),
+            ("{.status.conditions[-1].size}", "2"),
+            ("{.status.conditions[-1:].size}", "2"),
             ("{.status.conditions[*].reason}", "Why"),
             (r#"{.status.conditions[?(@.type=="Ready")].status}"#, "True"),
             ("{.status.conditions[?(@.type == 'A]=b')].status}", "False"),
-            ("{.status.conditions[?(@.n>1)].n}", "2"),
-            ("{.status.conditions[?(@.reason)].n}", "2"),
+            ("{.status.conditions[?(@.size>1)].size}", "2"),
+            ("{.status.conditions[?(@.reason)].size}", "2"),
             ("{..reason}", "Why"),
         ] {
             assert_eq!(mismatch(path), None, "{path}");
@@ -328,6 +329,13 @@ mod tests {
             assert!(matches!(mismatch(text), Some(Mismatch::Unusable(_))));
         }
         assert_eq!(mismatch("{.status.conditions}"), None);
+    }
+
+    #[test]
+    fn a_secret_value_is_not_quoted() {
+        let test: JsonPathTest = ".a=b".parse().unwrap();
+        let said = Mismatch::NotYet("has another value at .a".into());
+        assert_eq!(test.mismatch(&yaml("a: private"), false), Some(said));
     }
 
     #[test]

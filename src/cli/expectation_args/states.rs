@@ -17,7 +17,7 @@ impl FromStr for Wanted {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         match text.strip_prefix("jsonpath=") {
-            Some(test) => test.parse().map(Self::JsonPath),
+            Some(path) => path.parse().map(Self::JsonPath),
             None => text.parse().map(Self::State),
         }
     }
