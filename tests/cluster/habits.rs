@@ -238,11 +238,11 @@ fn follow_commits(t: &Test, dir: &Path) {
         3,
         "has moved on",
     );
-    // This one changes nothing in the app, so it is never synced.
     wait(format!("--revision {} --timeout 120", t.head()), 0, "open");
+    // This commit changes nothing in the app, so it is never synced.
     push(t, "c", "b");
     wait(
-        format!("--revision {} --refresh --timeout 200", t.head()),
+        format!("--revision {} --refresh --timeout 60", t.head()),
         0,
         "open",
     );

@@ -127,16 +127,29 @@ impl Rule<'_> {
             .or_else(|| self.running())
             .or_else(|| self.error())
             .or_else(|| self.busy());
-        let status = &self.app.status;
-        // Times are whole seconds, so this comparison may be from before that sync.
-        let may_be_overtaken = status.operation_state.revisions() != self.app.compared_revisions()
-            && (self.app.finished_at()).is_some_and(|end| status.reconciled_at <= Some(end));
-        obstacle.or_else(|| match status.sync.status {
-            SyncStatus::Synced => may_be_overtaken
+        obstacle.or_else(|| match self.app.status.sync.status {
+            SyncStatus::Synced => self
+                .may_be_overtaken()
                 .then(|| self.lagging("has not been compared since its last sync ended")),
             SyncStatus::OutOfSync | SyncStatus::Unknown => Some(self.synced(false))
                 .filter(|verdict| !verdict.holds())
                 .or_else(|| Some(self.waiting("is OutOfSync"))),
         })
+    }
+
+    /// Times are whole seconds, so the comparison may be from just before a sync of a later commit. Only the first
+    /// attempt of an automated sync is sure to be of a commit that had been compared.
+    fn may_be_overtaken(&self) -> bool {
+        let (last, reconciled) = (
+            &self.app.status.operation_state,
+            self.app.status.reconciled_at,
+        );
+        let may_be_ahead = !last.operation.initiated_by.automated || last.retry_count > 0;
+        may_be_ahead
+            && last.revisions() != self.app.compared_revisions()
+            && self
+                .app
+                .finished_at()
+                .is_some_and(|end| reconciled <= Some(end))
     }
 }

@@ -112,6 +112,21 @@ fn a_commit_that_was_only_compared_passes_under_no_option() {
 }
 
 #[test]
+fn a_commit_compared_as_an_automated_sync_ends_needs_no_second_look() {
+    let mut scenario = app_at('b');
+    scenario.status(APP, &sync("Succeeded", 'a', -60));
+    scenario
+        .status(
+            APP,
+            "operationState: {operation: {initiatedBy: {automated: true}}}",
+        )
+        .passes();
+    scenario
+        .status(APP, "operationState: {retryCount: 1}")
+        .waits("since its last sync");
+}
+
+#[test]
 fn a_later_commit_fails_the_wait() {
     let history = format!("history: [{{revision: {}}}]", sha('b'));
     app_at('c')
