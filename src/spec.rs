@@ -1,11 +1,13 @@
 //! What both sides agree on: the syntax of expectations, and the spec that a gate carries from render to pod.
 
 mod app_label;
+mod command;
 mod content;
 mod duration;
 mod expectation;
 mod format;
 mod generated;
+mod json_path;
 pub mod kinds;
 mod scripts;
 mod selector;
@@ -13,6 +15,7 @@ mod source;
 mod syntax;
 
 pub use app_label::{APP_LABEL, app_label};
+pub use command::{AppState, CommandOnly, Revision};
 pub use content::{Content, Field, Place, ValueHash};
 pub use duration::{GoDuration, Timeout};
 pub use expectation::{
@@ -20,6 +23,7 @@ pub use expectation::{
 };
 pub use format::{ArgoApi, GateKind, GlobalProject, Grants, OwnApp, Spec};
 pub use generated::{ExpectedApps, Generated};
+pub use json_path::{JsonPathTest, Mismatch};
 pub use scripts::{Script, Scripts};
 pub use selector::{Requirement, Selector};
 pub use source::{Source, is_commit, is_same_branch, is_same_repository};

@@ -5,6 +5,7 @@ mod disruptive;
 mod faults;
 mod freshness;
 mod manual;
+mod habits;
 mod memory;
 mod notifications;
 mod operators;

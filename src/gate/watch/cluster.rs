@@ -3,6 +3,7 @@
 mod connect;
 mod discovery;
 mod once;
+mod lookup;
 mod schema;
 mod watch;
 
@@ -15,6 +16,7 @@ use tokio::time::Instant;
 
 pub use connect::{Connection, connect};
 pub use once::Listing;
+pub use lookup::find_kinds;
 
 use self::discovery::{Discovery, Resource};
 use self::schema::Schemas;
@@ -30,6 +32,7 @@ pub struct Cluster {
     client: Client,
     discovery: Discovery,
     schemas: Schemas,
+    mode: Mode,
     /// Until a server has answered, a person at a terminal has more likely a wrong address than an outage.
     doubts_address: Cell<bool>,
 }
@@ -40,6 +43,7 @@ impl Cluster {
             client,
             discovery: Discovery::default(),
             schemas: Schemas::default(),
+            mode,
             doubts_address: Cell::new(mode == Mode::Command),
         }
     }

@@ -15,6 +15,7 @@ pub struct State {
     /// By path: replies for other kinds, whatever the query.
     pub routes: BTreeMap<String, (u16, String)>,
     pub requests: Vec<String>,
+    
     pub watches: Vec<TcpStream>,
     version: u64,
 }
@@ -54,6 +55,9 @@ impl State {
 
     /// No body means a watch.
     fn reply(&mut self, url: &str, head: &str) -> (u16, Option<Value>) {
+        if let Some((status, _)) = self.routes.get(url.split('?').next().unwrap()) {
+            return (*status, None);
+        }
         let widgets = json!({"name": "widgets", "kind": "Widget", "namespaced": true, "verbs": ["list", "watch"]});
         match url.split('?').next().unwrap() {
             "/apis/example.com" => (
@@ -117,7 +121,7 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     };
     let mut state = state.lock().unwrap();
     state.requests.push(url.into());
-    if let Some((status, text)) = state.routes.get(url.split('?').next().unwrap()) {
+    if let Some((status, text)) = state.routes.get(url.split('?').next().unwrap()) && !url.contains("watch=true") {
         let _ = write!(
             stream,
             "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{text}"
