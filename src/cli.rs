@@ -3,6 +3,8 @@
 mod expectation_args;
 mod gate;
 mod health;
+mod log;
+mod plan;
 mod render;
 mod serve;
 mod wait;
@@ -35,7 +37,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Render(render::Render),
-    Plan(render::Plan),
+    Plan(plan::Plan),
     Wait(Box<wait::Wait>),
     Serve(Box<serve::Serve>),
     Health(health::Health),

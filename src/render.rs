@@ -7,6 +7,7 @@ pub mod generators;
 pub mod plan;
 pub mod preview;
 pub mod source;
+pub mod tree;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -30,12 +31,8 @@ pub struct Rendered {
     pub anchor: Option<Value>,
 }
 
-/// `path` is a folder, or `-` for stdin.
-pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
-    let is_filter = path == Path::new("-");
-    // Behind another plugin, the working folder is the app's.
-    let dir = if is_filter { Path::new(".") } else { path };
-    let settings = Settings::read(Layers {
+fn settings(dir: &Path, app: &App, install: &Install) -> Result<Settings> {
+    Settings::read(Layers {
         image: install.image.clone(),
         install: install
             .defaults
@@ -44,7 +41,15 @@ pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
             .transpose()?,
         file: files::read_config(dir, &app.path)?,
         parameters: &app.parameters,
-    })?;
+    })
+}
+
+/// `path` is a folder, or `-` for stdin.
+pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
+    let is_filter = path == Path::new("-");
+    // Behind another plugin, the working folder is the app's.
+    let dir = if is_filter { Path::new(".") } else { path };
+    let settings = settings(dir, app, install)?;
     let documents = match settings.native.names().first() {
         Some(block) if is_filter => {
             let error = Diagnostic::new(format!("`{block}` has no effect on manifests from stdin"))

@@ -2,6 +2,7 @@
 
 pub mod credentials;
 pub mod diagnostic;
+pub mod escape;
 pub mod glob;
 pub mod json;
 pub mod textual;

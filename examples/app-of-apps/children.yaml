@@ -8,7 +8,7 @@ spec:
   source:
     repoURL: https://git.example.com/platform.git
     targetRevision: main
-    path: cert-manager
+    path: examples/app-of-apps/cert-manager
   destination: {server: https://kubernetes.default.svc, namespace: cert-manager}
   syncPolicy:
     automated: {}
@@ -28,7 +28,7 @@ spec:
   source:
     repoURL: https://git.example.com/platform.git
     targetRevision: main
-    path: monitoring
+    path: examples/app-of-apps/monitoring
   destination: {server: https://kubernetes.default.svc, namespace: monitoring}
   syncPolicy:
     automated: {}
@@ -47,7 +47,7 @@ spec:
   source:
     repoURL: https://git.example.com/platform.git
     targetRevision: main
-    path: shop
+    path: examples/app-of-apps/shop
   destination: {server: https://kubernetes.default.svc, namespace: shop}
   syncPolicy:
     automated: {}

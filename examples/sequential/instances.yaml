@@ -22,7 +22,7 @@ spec:
       source:
         repoURL: https://git.example.com/platform.git
         targetRevision: main
-        path: shop
+        path: examples/sequential/shop
         plugin:
           name: wavegate
           parameters:

@@ -59,6 +59,7 @@ impl Gate {
     ) -> Result<ExitCode> {
         tracing_subscriber::fmt()
             .with_writer(std::io::stderr)
+            .fmt_fields(super::log::one_line())
             .with_target(false)
             .with_level(false)
             .with_max_level(tracing::Level::INFO)

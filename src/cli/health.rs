@@ -13,7 +13,7 @@ use crate::render::source::files;
 use crate::rules::health::Checks;
 use crate::util::credentials;
 use crate::util::diagnostic::Result;
-use crate::util::json;
+use crate::util::{escape, json};
 
 /// Judge objects offline, as Argo CD would
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ impl Health {
                 let (group, kind, name) = (document.group(), &document.kind, &document.name);
                 let (status, message, namespace) = (health.status, credentials::redact(&health.message), json::namespace(&object));
                 match self.output {
-                    Format::Text => writeln!(out, "{}", format!("{:<12} {kind}/{name}  {}", status.to_string(), message.replace('\n', " ")).trim_end()),
+                    Format::Text => writeln!(out, "{}", escape::line(format!("{:<12} {kind}/{name}  {message}", status.to_string()).trim_end())),
                     Format::Json => {
                         let line = json!({"group": group, "kind": kind, "namespace": namespace, "name": name, "status": status, "message": message, "basis": health.basis});
                         writeln!(out, "{line}")

@@ -1,5 +1,6 @@
 //! What the user declared: in settings, in plugin parameters and on objects.
 
+mod allow;
 mod annotations;
 
 mod expectation;
@@ -13,6 +14,7 @@ mod settings;
 mod shapes;
 mod stamp;
 
+pub use allow::WarningName;
 pub use annotations::{Annotated, SYNC_WAVE, is_ours, read as read_annotations};
 pub use expectation::{Declared, RawExpectation, parse_expectations};
 pub use file::{Config, Match, Phase};

@@ -85,9 +85,9 @@ pub fn anchor(plan: &Plan, inputs: &Inputs<'_>) -> Option<Value> {
 /// `syncOnChange`. It comes after the gates, so that the app stays OutOfSync until they have opened.
 fn anchor_on_request(plan: &Plan, inputs: &Inputs<'_>) -> Option<Value> {
     let settings = inputs.settings;
-    let namespace = settings
-        .gate_namespace
-        .as_ref()
+    let of_gates = plan.gates.first().map(|gate| &gate.namespace);
+    let namespace = of_gates
+        .or(settings.gate_namespace.as_ref())
         .unwrap_or(&inputs.app.namespace);
     if !settings.sync_on_change || namespace.is_empty() {
         return None;

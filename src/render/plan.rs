@@ -7,6 +7,7 @@ mod depends;
 mod edits;
 mod fingerprint;
 mod index;
+pub mod namespace;
 mod notes;
 mod objects;
 mod pin;
@@ -25,7 +26,7 @@ use serde_json::Value;
 
 pub use fingerprint::short_hash;
 pub use notes::notes;
-pub use objects::{Object, is_generated};
+pub use objects::{Object, is_generated, native};
 pub use resolve::{Scope, resolve};
 pub use warnings::{Warning, warnings};
 
@@ -143,13 +144,9 @@ impl Inputs<'_> {
 pub fn plan(documents: Vec<Document>, inputs: &Inputs<'_>) -> Result<Plan> {
     let mut objects = Objects::read(documents, inputs)?;
     let mut gates = Vec::new();
-    for (position, entries) in entries(&objects, inputs)? {
-        let namespace = inputs
-            .settings
-            .gate_namespace
-            .as_ref()
-            .unwrap_or(&inputs.app.namespace)
-            .clone();
+    let declared = entries(&objects, inputs)?;
+    let namespace = namespace::choose(&declared, &objects, inputs);
+    for (position, entries) in declared {
         if namespace.is_empty() {
             let help = "set the Application's destination namespace (here: --namespace), or `gateNamespace` in .wavegate.yaml";
             return Err(Diagnostic::new("this gate has no namespace to run in")
@@ -159,7 +156,7 @@ pub fn plan(documents: Vec<Document>, inputs: &Inputs<'_>) -> Result<Plan> {
         gates.push(Gate {
             position,
             name: gate_name(position, &entries, inputs),
-            namespace,
+            namespace: namespace.clone(),
             entries,
             wanted: Vec::new(),
         });

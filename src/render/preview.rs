@@ -1,11 +1,13 @@
 //! What `plan` shows: a render's waves, gates, grants and warnings.
 
-mod text;
+mod examine;
+pub mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+pub use self::examine::examine;
 use crate::render::Rendered;
 use crate::render::emit::Grant;
 use crate::render::plan::{Position, Warning, is_generated};

@@ -6,7 +6,10 @@ mod directory;
 pub mod files;
 mod helm;
 mod kustomize;
+pub mod offline;
 mod options;
+mod repositories;
+pub mod survey;
 mod tool;
 mod tree;
 mod value_files;
@@ -17,6 +20,7 @@ use std::path::Path;
 pub use app::{App, Inherited, Parameter};
 pub use checkout::WorkingCopy;
 pub use options::{Block, DirectoryOptions, HelmOptions, KustomizeOptions, Native};
+pub use repositories::Repositories;
 
 use self::tree::Tree;
 use crate::util::diagnostic::{Diagnostic, Location, Result};

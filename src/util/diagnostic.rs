@@ -1,6 +1,7 @@
 //! Errors in what a user wrote: where, what, and how to mend it.
 
 use super::credentials::redact;
+use super::escape;
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
@@ -107,7 +108,7 @@ impl Invalid {
 /// On one line, as clap shows it.
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}; {}", self.message, self.help)
+        f.write_str(&escape::line(&format!("{}; {}", self.message, self.help)))
     }
 }
 
@@ -125,6 +126,8 @@ pub struct Diagnostic {
     pub message: String,
     pub location: Option<Box<Location>>,
     pub help: Option<String>,
+    /// The message quotes a tool, whose line breaks are kept.
+    pub has_lines: bool,
 }
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
@@ -135,6 +138,7 @@ impl Diagnostic {
             message: message.into(),
             location: None,
             help: None,
+            has_lines: false,
         }
     }
 
@@ -161,7 +165,13 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut group = Group::with_title(Level::ERROR.primary_title(redact(&self.message)));
+        let message = redact(&self.message);
+        let message = if self.has_lines {
+            escape::lines(message.replace('\t', "    ").lines())
+        } else {
+            escape::line(&message).into_owned()
+        };
+        let mut group = Group::with_title(Level::ERROR.primary_title(message));
         match self.location.as_deref() {
             Some(Location {
                 file,
@@ -173,10 +183,11 @@ impl fmt::Display for Diagnostic {
                     .char_indices()
                     .nth(column.unwrap_or(1).saturating_sub(1))
                     .map_or(0, |(at, _)| at);
+                let (start, text) = (escape::line(&text[..start]).len(), escape::line(text));
                 let marked = AnnotationKind::Primary.span(start..text.len());
                 group = group.element(
                     Snippet::source(text)
-                        .path(file)
+                        .path(escape::line(file))
                         .line_start(*line)
                         .annotation(marked),
                 );
@@ -188,16 +199,16 @@ impl fmt::Display for Diagnostic {
                 ..
             }) => {
                 group = group.element(
-                    Origin::path(file)
+                    Origin::path(escape::line(file))
                         .line(*line)
                         .char_column(column.unwrap_or(1)),
                 );
             }
-            Some(Location { file, .. }) => group = group.element(Origin::path(file)),
+            Some(Location { file, .. }) => group = group.element(Origin::path(escape::line(file))),
             None => {}
         }
         if let Some(help) = &self.help {
-            group = group.element(Level::HELP.message(redact(help)));
+            group = group.element(Level::HELP.message(escape::line(&redact(help)).into_owned()));
         }
         f.write_str(&Renderer::plain().render(&[group]))
     }

@@ -1,5 +1,6 @@
 //! A scratch repository, and runs of `wavegate` in it.
 
+pub mod apps;
 pub mod fake;
 pub mod process;
 #[path = "../support/text.rs"]

@@ -110,5 +110,5 @@ fn tree(spec: &Spec, assessment: &Assessment) -> String {
             )
         }));
     }
-    lines.join("\n")
+    crate::util::escape::lines(lines)
 }

@@ -12,6 +12,7 @@ use crate::gate::evaluate::{Assessment, Ending, State};
 use crate::gate::watch::http::{self as client, Failure};
 use crate::spec::GateKind;
 use crate::spec::Spec;
+use crate::util::escape;
 
 const WRITE_DEADLINE: Duration = Duration::from_secs(3);
 const LONGEST_EVENT: usize = 4000;
@@ -39,7 +40,7 @@ impl Note {
         Self {
             reason,
             is_warning,
-            message,
+            message: escape::line(&message).into_owned(),
         }
     }
 
@@ -47,7 +48,7 @@ impl Note {
         Self {
             reason: "GateOpenedByHand",
             is_warning: true,
-            message: format!("opened by hand: {reason}"),
+            message: format!("opened by hand: {}", escape::line(reason)),
         }
     }
 }

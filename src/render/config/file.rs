@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::allow::WarningName;
 use super::expectation::RawExpectations;
 use super::labels::Labels;
 use super::options::{Options, with_options};
@@ -51,6 +52,8 @@ pub struct Config {
     pub pod: Option<IgnoredAny>,
     /// Read Applications through Argo CD's API.
     pub argocd: Option<ArgoAccess>,
+    /// Warnings that `wavegate plan` is not to give for this source.
+    pub allow: Option<Many<WarningName>>,
     pub helm: Option<Short<MaybeInline<HelmOptions>>>,
     pub kustomize: Option<Short<MaybeInline<KustomizeOptions>>>,
     pub directory: Option<Short<MaybeInline<DirectoryOptions>>>,

@@ -98,6 +98,7 @@ pub struct Settings {
     /// To be merged in this order.
     pub pods: Vec<Value>,
     pub argocd: Option<ArgoAccess>,
+    pub allow: Vec<super::WarningName>,
     pub native: Native,
     pub install_native: Native,
 }
@@ -153,6 +154,7 @@ impl Settings {
             .wave_offset
             .map_or(self.wave_offset, |offset| offset.0);
         self.defaults = config.defaults.unwrap_or_default().over(&self.defaults);
+        self.allow.extend(config.allow.unwrap_or_default().0);
         self.name = config.name.or(self.name.take());
         self.service_account = config.service_account.or(self.service_account.take());
         self.gate_namespace = config.gate_namespace.or(self.gate_namespace.take());

@@ -1,14 +1,13 @@
-//! The settings that an Application would give the plugin, for `plan --application`.
+//! The settings that an Application would give the plugin, for `plan`.
 
 use std::path::Path;
 
 use serde_json::Value;
 
 use crate::render::source::{App, Parameter};
-use crate::spec::kinds::APPLICATION;
-use crate::util::diagnostic::{Diagnostic, Location, Result};
+use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::json::{self, items, text};
-use crate::yaml::{self, Document};
+use crate::yaml;
 
 pub fn names_the_plugin(source: &Value) -> bool {
     // A second sidecar, for another version or settings, needs a name of its own.
@@ -22,31 +21,43 @@ pub fn sources(application: &Value) -> &[Value] {
     }
 }
 
-/// The first Application among `documents`, and what Argo CD would tell the plugin about its source in `dir`.
-pub fn read(file: &str, documents: &[Document], dir: &Path, base: App) -> Result<(App, Value)> {
-    let missing = || {
-        Diagnostic::new("this file holds no Application")
-            .help("give the Application's own manifest")
-            .at(Location::line(file, 1, 1))
+/// The destination, unless it is Argo CD's own cluster.
+pub fn cluster(application: &Value) -> Option<&str> {
+    let field = |name| text(application, &["spec", "destination", name]).trim_end_matches('/');
+    let is_local = |cluster: &str| {
+        let host = cluster
+            .trim_end_matches(":443")
+            .trim_end_matches(".cluster.local");
+        ["", "in-cluster", "https://kubernetes.default.svc"].contains(&host)
     };
-    let document = documents
-        .iter()
-        .find(|document| {
-            document.kind == APPLICATION.kind
-                && (document.group() == APPLICATION.group || document.api_version.is_empty())
-        })
-        .ok_or_else(missing)?;
-    let application = document.value()?.into_owned();
-    let sources = sources(&application);
+    [field("server"), field("name")]
+        .into_iter()
+        .find(|cluster| !is_local(cluster))
+}
+
+/// The namespace that `CreateNamespace=true` makes.
+pub fn created_namespace(application: &Value) -> Option<&str> {
+    items(application, &["spec", "syncPolicy", "syncOptions"])
+        .contains(&"CreateNamespace=true".into())
+        .then(|| text(application, &["spec", "destination", "namespace"]))
+}
+
+/// Of several, the one for `dir`, or else one that names the plugin.
+pub fn source_for<'a>(application: &'a Value, dir: &Path) -> &'a Value {
+    let sources = sources(application);
     let is_here = |source: &Value| {
         source["path"]
             .as_str()
             .is_some_and(|path| dir.ends_with(path.trim_start_matches("./")))
     };
-    let source = sources
+    sources
         .iter()
         .min_by_key(|source| (!is_here(source), !names_the_plugin(source)))
-        .unwrap_or(&sources[0]);
+        .unwrap_or(&sources[0])
+}
+
+/// What Argo CD would tell the plugin about one source.
+pub fn told(application: &Value, source: &Value, base: App) -> Result<App> {
     let given = items(source, &["plugin", "parameters"])
         .iter()
         .map(|parameter| serde_json::from_value(parameter.clone()));
@@ -55,7 +66,6 @@ pub fn read(file: &str, documents: &[Document], dir: &Path, base: App) -> Result
         .map_err(|error| {
             Diagnostic::new(format!("a plugin parameter cannot be read: {error}"))
                 .help("quote its value")
-                .at(document.location(&["spec", "source", "plugin"]))
         })?;
     // A source that is still native is previewed as it would be after the switch.
     for name in ["helm", "kustomize", "directory"]
@@ -68,15 +78,14 @@ pub fn read(file: &str, documents: &[Document], dir: &Path, base: App) -> Result
             ..Parameter::default()
         });
     }
-    let app = App {
-        name: json::name(&application).into(),
-        namespace: text(&application, &["spec", "destination", "namespace"]).into(),
-        project: text(&application, &["spec", "project"]).into(),
+    Ok(App {
+        name: json::name(application).into(),
+        namespace: text(application, &["spec", "destination", "namespace"]).into(),
+        project: text(application, &["spec", "project"]).into(),
         repository: text(source, &["repoURL"]).into(),
         path: text(source, &["path"]).into(),
         target_revision: text(source, &["targetRevision"]).into(),
         parameters,
         ..base
-    };
-    Ok((app, application))
+    })
 }

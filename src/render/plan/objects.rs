@@ -199,6 +199,24 @@ impl Objects {
     }
 }
 
+/// An object of a source that Argo CD renders itself, where our annotations mean nothing.
+pub fn native(document: Document, destination: &str) -> Object {
+    let own = Some(document.namespace.as_str()).filter(|own| !own.is_empty());
+    let mut object = Object {
+        wave: wave(&document),
+        namespace: own.unwrap_or(destination).into(),
+        phases: hook_phases(&document).unwrap_or_else(|| vec![Phase::Sync]),
+        declared: None,
+        is_moved: false,
+        is_pinned: false,
+        document,
+    };
+    if object.unquoted_annotations().next().is_some() {
+        (object.wave, object.phases) = (0, vec![Phase::Sync]);
+    }
+    object
+}
+
 fn object(document: Document, inputs: &Inputs<'_>) -> Result<Object> {
     config::misplaced::check(&document)?;
     let mentions_us = document

@@ -1,6 +1,9 @@
 //! The limits of gates that can be seen in one source. Argo CD hides a plugin's stderr, so only `plan` shows them.
 
+mod application;
+
 use std::collections::BTreeSet;
+use std::fmt;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -13,7 +16,7 @@ use crate::spec::Scripts;
 use crate::spec::kinds::{self, ARGO, OLM, OLM_V1};
 use crate::spec::kinds::{APPLICATION, CRD, GroupKind, SUBSCRIPTION};
 use crate::spec::{FINGERPRINT, OnTimeout, Timeout};
-use crate::util::json::{self, items, text};
+use crate::util::json::text;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Warning {
@@ -22,6 +25,22 @@ pub struct Warning {
     pub message: String,
     #[serde(rename = "place", skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
+}
+
+impl Warning {
+    /// For a list of the warnings of several apps.
+    pub fn of_app(&self, name: &str) -> Self {
+        Self {
+            message: format!("{name}: {}", self.message),
+            ..self.clone()
+        }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "warning[{}]: {}", self.code, self.message)
+    }
 }
 
 struct Linter<'a> {
@@ -298,66 +317,16 @@ impl Linter<'_> {
             );
             self.warn("last-wave", None, message);
         }
-        if last.namespace != self.inputs.app.namespace && !self.inputs.app.namespace.is_empty() {
+        let destination = &self.inputs.app.namespace;
+        if self.inputs.settings.gate_namespace.is_some()
+            && last.namespace != *destination
+            && !destination.is_empty()
+        {
             let message = format!(
                 "Gates run in {}. Every app that may deploy there can use its accounts and Secrets.",
                 last.namespace
             );
             self.warn("shared-gate-namespace", None, message);
-        }
-    }
-
-    fn application(&mut self, application: &Value) {
-        if !sources(application).iter().any(names_the_plugin) {
-            let message = "The Application does not name the plugin, so Argo CD will render no gate. Set `plugin: {name: wavegate}` on its source.";
-            self.warn("plugin-not-named", None, message.into());
-        }
-        if sources(application).iter().any(|source| {
-            names_the_plugin(source)
-                && ["helm", "kustomize", "directory"]
-                    .iter()
-                    .any(|block| source[block].is_object())
-        }) {
-            self.warn("native-block", None, "Argo CD refuses a source with both `plugin` and a native block. Move the block into the parameter of the same name.".into());
-        }
-        if self.plan.gates.is_empty() {
-            return;
-        }
-        let policy = &application["spec"]["syncPolicy"];
-        let has_option = |option: &str| items(policy, &["syncOptions"]).contains(&option.into());
-        let entries = || self.plan.gates.iter().flat_map(|gate| &gate.entries);
-        let first_gate = self.plan.gates[0].position;
-        let limits = [
-            (
-                policy["retry"]["limit"] == 1
-                    && users(self.plan)
-                        .flat_map(Object::positions)
-                        .all(|position| position >= first_gate),
-                "retry-spent",
-                "Where a gate comes first in a sync, Argo CD spends one retry on deleting its failed Job. Raise the retry limit to 2.",
-            ),
-            (
-                policy["automated"]["selfHeal"] == true
-                    && entries().any(|entry| !entry.has_placeholder),
-                "self-heal",
-                "Self-heal and selective syncs skip hooks, so gates do not hold them. A placeholder does, when it is among the resources synced.",
-            ),
-            (
-                has_option("Replace=true") && self.inputs.settings.service_account.is_none(),
-                "replace",
-                "App-wide Replace=true breaks the gates' RBAC on Argo CD 2.12. Use `serviceAccount`.",
-            ),
-            (
-                json::annotation(application, "argocd.argoproj.io/manifest-generate-paths")
-                    .is_some()
-                    && entries()
-                        .any(|entry| entry.expectation.target.kind.group_kind().is_argocd_app()),
-                "manifest-generate-paths",
-                "manifest-generate-paths keeps this app from rendering every commit, so pinned children, and a gate that cannot read this app, stay on an old one.",
-            ),
-        ];
-        for (_, code, message) in limits.into_iter().filter(|(applies, ..)| *applies) {
-            self.warn(code, None, message.into());
         }
     }
 }

@@ -2,14 +2,38 @@
 
 use std::collections::BTreeSet;
 
-use super::{AllowedKind, Preview, Wait, Wave};
+use super::{AllowedKind, Preview, Wait};
+use crate::render::plan::Warning;
 use crate::spec::{OnSuperseded, OnTimeout};
+use crate::util::escape;
 
 const LISTED_OBJECTS: usize = 8;
 
-fn listed(wave: &Wave) -> impl Iterator<Item = String> {
-    let more = wave.objects.len().saturating_sub(LISTED_OBJECTS);
-    wave.objects
+/// Several lines in one Mermaid label.
+pub fn label(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    escape::lines(lines)
+        .replace('#', "#35;")
+        .replace('"', "#quot;")
+        .replace('<', "#lt;")
+        .replace('>', "#gt;")
+        .replace('`', "#96;")
+        .replace('\n', "<br>")
+}
+
+/// After an empty line.
+pub fn warning_lines(warning: &Warning) -> impl Iterator<Item = String> {
+    let location = warning
+        .location
+        .iter()
+        .map(|location| format!(" --> {location}"));
+    [String::new(), warning.to_string()]
+        .into_iter()
+        .chain(location)
+}
+
+pub fn listed(objects: &[String]) -> impl Iterator<Item = String> {
+    let more = objects.len().saturating_sub(LISTED_OBJECTS);
+    objects
         .iter()
         .take(LISTED_OBJECTS)
         .cloned()
@@ -53,6 +77,30 @@ fn kinds(kinds: &BTreeSet<AllowedKind>) -> String {
     }
 }
 
+/// The tables of several apps, and then `rest`.
+pub fn tables(previews: &[(&str, Preview)], rest: Vec<String>) -> String {
+    let table = |(name, preview): &(&str, Preview)| {
+        format!("==> {} <==\n{}", escape::line(name), preview.table())
+    };
+    let tables = previews.iter().map(table).collect::<Vec<_>>().join("\n\n");
+    format!("{tables}\n{}", escape::lines(rest))
+        .trim_end()
+        .into()
+}
+
+/// One picture of several apps.
+pub fn charts(previews: &[(&str, Preview)]) -> String {
+    let mut lines = vec!["flowchart TD".to_owned()];
+    for (index, (name, preview)) in previews.iter().enumerate() {
+        let chart = preview.chart(&format!("a{index}n"));
+        lines.push(format!(
+            "subgraph a{index}[\"{}\"]{chart}\nend",
+            label([name])
+        ));
+    }
+    lines.join("\n")
+}
+
 impl Preview {
     pub fn table(&self) -> String {
         let mut lines = vec![format!("{:<9} {:>5}  CONTENT", "PHASE", "WAVE")];
@@ -69,22 +117,21 @@ impl Preview {
                 wave.position.phase.to_string(),
                 wave.position.wave
             );
-            lines.extend(listed(wave).chain(gate).enumerate().map(|(index, line)| {
-                format!("{:<15}  {line}", if index == 0 { &head } else { "" })
-            }));
-        }
-        lines.extend(self.grants());
-        lines.extend(self.notes.iter().map(|note| format!("\nnote: {note}")));
-        for warning in &self.warnings {
-            lines.push(format!("\nwarning[{}]: {}", warning.code, warning.message));
             lines.extend(
-                warning
-                    .location
-                    .iter()
-                    .map(|location| format!(" --> {location}")),
+                listed(&wave.objects)
+                    .chain(gate)
+                    .enumerate()
+                    .map(|(index, line)| {
+                        format!("{:<15}  {line}", if index == 0 { &head } else { "" })
+                    }),
             );
         }
-        lines.join("\n")
+        lines.extend(self.grants());
+        for note in &self.notes {
+            lines.extend([String::new(), format!("note: {note}")]);
+        }
+        lines.extend(self.warnings.iter().flat_map(warning_lines));
+        escape::lines(lines)
     }
 
     fn grants(&self) -> Vec<String> {
@@ -94,11 +141,15 @@ impl Preview {
             .filter_map(|wave| wave.gate.as_ref())
             .collect();
         if gates.is_empty() {
-            return vec!["\nNo gates: nothing in this source declares an expectation.".into()];
+            return vec![
+                String::new(),
+                "No gates: nothing in this source declares an expectation.".into(),
+            ];
         }
         let project = &self.app_project;
         let mut lines = vec![
-            "\nThe AppProject must permit".into(),
+            String::new(),
+            "The AppProject must permit".into(),
             format!(
                 "  namespaces:       {}",
                 project
@@ -118,12 +169,16 @@ impl Preview {
             ),
         ];
         for gate in gates {
+            lines.push(String::new());
             lines.push(match &self.service_account {
                 Some(account) => {
-                    format!("\nRBAC that you must grant ServiceAccount {}/{account} for {}", gate.namespace, gate.name)
+                    format!(
+                        "RBAC that you must grant ServiceAccount {}/{account} for {}",
+                        gate.namespace, gate.name
+                    )
                 }
                 None => format!(
-                    "\nRBAC that comes with {}, and that Argo CD's own account must hold to grant it",
+                    "RBAC that comes with {}, and that Argo CD's own account must hold to grant it",
                     gate.name
                 ),
             });
@@ -142,50 +197,34 @@ impl Preview {
     }
 
     pub fn mermaid(&self) -> String {
-        let escape = |line: String| {
-            line.replace('#', "#35;")
-                .replace('"', "#quot;")
-                .replace('<', "#lt;")
-                .replace('>', "#gt;")
-                .replace('`', "#96;")
-        };
-        let label = |lines: Vec<String>| {
-            lines
-                .into_iter()
-                .map(escape)
-                .collect::<Vec<_>>()
-                .join("<br>")
-        };
+        format!("flowchart TD{}", self.chart("n"))
+    }
+
+    /// Its nodes and arrows, each after a line break. Their identifiers start with `prefix`.
+    pub fn chart(&self, prefix: &str) -> String {
         let mut nodes = Vec::new();
         for wave in &self.waves {
             if !wave.objects.is_empty() {
                 nodes.push(format!(
                     "[\"{}\"]",
-                    label(
-                        std::iter::once(wave.position.to_string())
-                            .chain(listed(wave))
-                            .collect()
-                    )
+                    label(std::iter::once(wave.position.to_string()).chain(listed(&wave.objects)))
                 ));
             }
             if let Some(gate) = &wave.gate {
                 let waits = gate.waits_for.iter().map(|wait| wait.expectation.clone());
                 nodes.push(format!(
                     "{{{{\"{}\"}}}}",
-                    label(
-                        std::iter::once(format!("Gate in {}", wave.position))
-                            .chain(waits)
-                            .collect()
-                    )
+                    label(std::iter::once(format!("Gate in {}", wave.position)).chain(waits))
                 ));
             }
         }
         let declarations = nodes
             .iter()
             .enumerate()
-            .map(|(index, node)| format!("  n{index}{node}"));
-        let arrows = (1..nodes.len()).map(|index| format!("  n{} --> n{index}", index - 1));
-        std::iter::once("flowchart TD".to_owned())
+            .map(|(index, node)| format!("  {prefix}{index}{node}"));
+        let arrows =
+            (1..nodes.len()).map(|index| format!("  {prefix}{} --> {prefix}{index}", index - 1));
+        std::iter::once(String::new())
             .chain(declarations)
             .chain(arrows)
             .collect::<Vec<_>>()

@@ -16,12 +16,12 @@ pub struct WorkingCopy<'a> {
 }
 
 #[derive(Default)]
-struct Listing {
+pub(super) struct Listing {
     root: PathBuf,
     /// Where `root` is in the repository. Argo CD can send a plugin only a part.
     base: PathBuf,
-    folders: Vec<String>,
-    files: Vec<String>,
+    pub folders: Vec<String>,
+    pub files: Vec<String>,
 }
 
 impl<'a> WorkingCopy<'a> {
@@ -40,7 +40,7 @@ impl<'a> WorkingCopy<'a> {
 }
 
 impl Listing {
-    fn read(dir: &Path, source_path: &str) -> Option<Self> {
+    pub fn read(dir: &Path, source_path: &str) -> Option<Self> {
         let tree = Tree::open(dir, source_path).ok()?;
         let mut listing = Self {
             base: tree.root_in_repository(source_path)?,

@@ -117,7 +117,8 @@ impl Tool {
             .and_then(|()| complaints.take(LONGEST_COMPLAINT).read_to_end(&mut said))
             .map_err(cannot_run)?;
         let said = String::from_utf8_lossy(&said);
-        let error = Diagnostic::new(format!("`{name}` failed ({status}): {}", said.trim()));
+        let mut error = Diagnostic::new(format!("`{name}` failed ({status}): {}", said.trim()));
+        error.has_lines = true;
         Err(error.help(format!(
             "mend what it reports; running `{name}` in the app's folder shows the same"
         )))

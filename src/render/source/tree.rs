@@ -18,14 +18,14 @@ impl Tree {
         let dir = given
             .canonicalize()
             .map_err(|error| unreadable(given, &error))?;
-        let source_path = clean(Path::new(source_path));
+        let (has_path, source_path) = (!source_path.is_empty(), clean(Path::new(source_path)));
         let shown = if given == Path::new(".") {
             source_path.clone()
         } else {
             given.to_owned()
         };
         Ok(Self {
-            root: root_of(&dir, &source_path),
+            root: root_of(&dir, &source_path, has_path),
             dir,
             shown,
         })
@@ -109,7 +109,7 @@ impl Tree {
 }
 
 /// Argo CD does not say where the root is.
-fn root_of(dir: &Path, source_path: &Path) -> PathBuf {
+fn root_of(dir: &Path, source_path: &Path, has_path: bool) -> PathBuf {
     let plugin_copy = || {
         dir.ancestors().find(|folder| {
             folder
@@ -117,8 +117,7 @@ fn root_of(dir: &Path, source_path: &Path) -> PathBuf {
                 .is_some_and(|parent| parent.ends_with("_cmp_server"))
         })
     };
-    let is_told =
-        std::env::var_os("ARGOCD_APP_SOURCE_PATH").is_some() || !source_path.as_os_str().is_empty();
+    let is_told = std::env::var_os("ARGOCD_APP_SOURCE_PATH").is_some() || has_path;
     let by_source_path = || {
         dir.ancestors()
             .nth(source_path.components().count())
@@ -137,7 +136,7 @@ fn root_of(dir: &Path, source_path: &Path) -> PathBuf {
 }
 
 /// Without `.` and `..`, by spelling alone.
-fn clean(path: &Path) -> PathBuf {
+pub(super) fn clean(path: &Path) -> PathBuf {
     path.components()
         .fold(PathBuf::new(), |mut cleaned, component| {
             match component {
@@ -175,7 +174,8 @@ impl Drop for Undo {
                 None => Ok(()),
             };
             if let Err(error) = restored {
-                eprintln!("warning: {} could not be put back: {error}", path.display());
+                let warning = format!("warning: {} could not be put back: {error}", path.display());
+                eprintln!("{}", crate::util::escape::line(&warning));
             }
         }
     }

@@ -1,0 +1,77 @@
+//! The names that `allow` and `--allow` take.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Deserializer};
+
+use crate::util::diagnostic::Invalid;
+
+/// Settings hold these, so a name stays even if its warning goes.
+const WARNINGS: &[&str] = &[
+    "argocd-also-waits",
+    "channel-without-version",
+    "child-auto-syncs",
+    "ignored-field",
+    "last-wave",
+    "manifest-generate-paths",
+    "missing-gate-namespace",
+    "native-block",
+    "no-fingerprints",
+    "no-timeout",
+    "pins-nothing",
+    "plugin-not-named",
+    "random-output",
+    "remote-application",
+    "replace",
+    "retry-spent",
+    "same-wave",
+    "selects-later-object",
+    "self-heal",
+    "set-not-pinned",
+    "shared-gate-namespace",
+    "template-annotation",
+    "ungated-parent",
+    "unquoted-annotation",
+    "unused-option",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct WarningName(&'static str);
+
+impl WarningName {
+    pub fn is_among(code: &str, allowed: &[Self]) -> bool {
+        debug_assert!(WARNINGS.contains(&code), "`allow` does not know {code}");
+        allowed.iter().any(|name| name.0 == code)
+    }
+}
+
+impl FromStr for WarningName {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let known = WARNINGS.iter().find(|known| **known == text);
+        known
+            .map(|known| Self(known))
+            .ok_or_else(|| Invalid::unknown("warning", text, WARNINGS.iter().copied()))
+    }
+}
+
+impl<'de> Deserialize<'de> for WarningName {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(Invalid::into_serde)
+    }
+}
+
+impl JsonSchema for WarningName {
+    fn schema_name() -> Cow<'static, str> {
+        "Warning".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "enum": WARNINGS})
+    }
+}

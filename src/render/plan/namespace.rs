@@ -1,0 +1,129 @@
+//! Where a source's gates run, and whether that namespace will be there.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::application::{cluster, created_namespace};
+use super::objects::{Object, Objects};
+use super::{Entry, Gate, Inputs, Position};
+use crate::rules::find_kind;
+use crate::spec::Kind;
+use crate::spec::kinds::{APPLICATION, NAMESPACE};
+
+/// The code of the warning, which a tree of apps may know to be needless.
+pub const MISSING: &str = "missing-gate-namespace";
+
+/// One for all gates, because each deletes the account of the one before. Empty if there is none.
+///
+/// A render cannot see the cluster, so gates leave the destination only where there is none, or where the source
+/// itself shows that it comes too late. They move to where the source deploys, which its project must permit already.
+pub(super) fn choose(
+    gates: &BTreeMap<Position, Vec<Entry>>,
+    objects: &Objects,
+    inputs: &Inputs<'_>,
+) -> String {
+    let (settings, destination) = (inputs.settings, &inputs.app.namespace);
+    if let Some(asked) = &settings.gate_namespace {
+        return asked.clone();
+    }
+    let Some((first, first_entries)) = gates.first_key_value() else {
+        return destination.clone();
+    };
+    let mut entries = gates.values().flatten();
+    let names_equipment = settings.service_account.is_some() || settings.argocd.is_some();
+    let may_move = if destination.is_empty() {
+        // Without a namespace, a target would mean every namespace.
+        entries.all(|entry| {
+            let target = &entry.expectation.target;
+            target.namespace.is_some() || target.kind.is_cluster_scoped()
+        })
+    } else {
+        // These may name what is only there. A placeholder that moved would have to be pruned, as would the anchor.
+        let is_tied = !settings.image_pull_secrets.is_empty()
+            || !settings.pods.is_empty()
+            || settings.sync_on_change
+            || entries.any(|entry| entry.has_placeholder);
+        let looks_there =
+            |entry: &Entry| entry.expectation.target.namespace.as_ref() == Some(destination);
+        !is_tied
+            && !first_entries.iter().any(looks_there)
+            && comes_too_late(destination, *first, &objects.all)
+    };
+    let exists_by_then = |object: &&Object| {
+        let document = &object.document;
+        // Argo CD's own namespace is there before any sync.
+        let is_argos =
+            object.group_kind().is_argocd_app() && object.namespace == inputs.argocd_namespace;
+        !document.namespace.is_empty()
+            && (is_argos || (is_by(object, *first) && is_namespaced(object) == Some(true)))
+    };
+    let mut users = objects.users().map(|(_, object)| object);
+    (may_move && !names_equipment)
+        .then(|| users.find(exists_by_then))
+        .flatten()
+        .map_or(destination, |object| &object.namespace)
+        .clone()
+}
+
+/// Whether a child app creates `namespace`, and nothing of the source needs or creates it before the gate is past.
+fn comes_too_late(namespace: &str, gate: Position, objects: &[Object]) -> bool {
+    let mut creators = objects
+        .iter()
+        .filter(|object| child_creates(object, namespace))
+        .peekable();
+    creators.peek().is_some()
+        && creators.all(|child| child.positions().all(|position| position >= gate))
+        && !objects.iter().any(|object| {
+            is_it(object, namespace) || (is_in(object, namespace) && is_by(object, gate))
+        })
+}
+
+/// Whether something shows that the namespace of an app's first gate exists.
+pub(super) fn is_accounted_for(
+    gate: &Gate,
+    objects: &[Object],
+    inputs: &Inputs<'_>,
+    application: &Value,
+) -> bool {
+    let namespace = gate.namespace.as_str();
+    let is_argos = cluster(application).is_none() && namespace == inputs.argocd_namespace;
+    let is_made_earlier = |object: &Object| {
+        object.positions().any(|position| position < gate.position)
+            && child_creates(object, namespace)
+    };
+    let shows_it = |object: &Object| {
+        is_it(object, namespace) || is_in(object, namespace) || is_made_earlier(object)
+    };
+    inputs.settings.gate_namespace.is_some()
+        || is_argos
+        || ["default", "kube-system", "kube-public"].contains(&namespace)
+        || created_namespace(application) == Some(namespace)
+        || (objects.iter().any(shows_it) && !comes_too_late(namespace, gate.position, objects))
+}
+
+fn is_it(object: &Object, namespace: &str) -> bool {
+    object.group_kind() == NAMESPACE && object.document.name == namespace
+}
+
+fn is_in(object: &Object, namespace: &str) -> bool {
+    object.namespace == namespace && is_namespaced(object) != Some(false)
+}
+
+fn is_by(object: &Object, gate: Position) -> bool {
+    object.positions().any(|position| position <= gate)
+}
+
+/// `None` for a kind that we do not know.
+fn is_namespaced(object: &Object) -> Option<bool> {
+    let (group, kind) = (object.document.group(), &object.document.kind);
+    find_kind(Some(group), kind).map(|_| !Kind::new(group, kind).is_cluster_scoped())
+}
+
+fn child_creates(object: &Object, namespace: &str) -> bool {
+    object.group_kind() == APPLICATION
+        && object.document.may_mention("CreateNamespace=true")
+        && object.document.value().is_ok_and(|child| {
+            created_namespace(&child) == Some(namespace) && cluster(&child).is_none()
+        })
+}

@@ -1,0 +1,102 @@
+//! The limits that only the app's own manifest shows.
+
+use serde_json::Value;
+
+use super::{Linter, Warning, users};
+use crate::render::plan::application::{cluster, names_the_plugin, sources};
+use crate::render::plan::{Object, namespace};
+use crate::util::json::{self, items};
+
+impl Linter<'_> {
+    pub(super) fn application(&mut self, application: &Value) {
+        if !sources(application).iter().any(names_the_plugin) {
+            let message = "The Application does not name the plugin, so Argo CD will render no gate. Set `plugin: {name: wavegate}` on its source.";
+            self.warn("plugin-not-named", None, message.into());
+        }
+        if sources(application).iter().any(|source| {
+            names_the_plugin(source)
+                && ["helm", "kustomize", "directory"]
+                    .iter()
+                    .any(|block| source[block].is_object())
+        }) {
+            self.warn("native-block", None, "Argo CD refuses a source with both `plugin` and a native block. Move the block into the parameter of the same name.".into());
+        }
+        if self.plan.gates.is_empty() {
+            return;
+        }
+        self.missing_namespace(application);
+        self.remote_applications(application);
+        let policy = &application["spec"]["syncPolicy"];
+        let has_option = |option: &str| items(policy, &["syncOptions"]).contains(&option.into());
+        let entries = || self.plan.gates.iter().flat_map(|gate| &gate.entries);
+        let first_gate = self.plan.gates[0].position;
+        let limits = [
+            (
+                policy["retry"]["limit"] == 1
+                    && users(self.plan)
+                        .flat_map(Object::positions)
+                        .all(|position| position >= first_gate),
+                "retry-spent",
+                "Where a gate comes first in a sync, Argo CD spends one retry on deleting its failed Job. Raise the retry limit to 2.",
+            ),
+            (
+                policy["automated"]["selfHeal"] == true
+                    && entries().any(|entry| !entry.has_placeholder),
+                "self-heal",
+                "Self-heal and selective syncs skip hooks, so gates do not hold them. A placeholder does, when it is among the resources synced.",
+            ),
+            (
+                has_option("Replace=true") && self.inputs.settings.service_account.is_none(),
+                "replace",
+                "App-wide Replace=true breaks the gates' RBAC on Argo CD 2.12. Use `serviceAccount`.",
+            ),
+            (
+                json::annotation(application, "argocd.argoproj.io/manifest-generate-paths")
+                    .is_some()
+                    && entries()
+                        .any(|entry| entry.expectation.target.kind.group_kind().is_argocd_app()),
+                "manifest-generate-paths",
+                "manifest-generate-paths keeps this app from rendering every commit, so pinned children, and a gate that cannot read this app, stay on an old one.",
+            ),
+        ];
+        for (_, code, message) in limits.into_iter().filter(|(applies, ..)| *applies) {
+            self.warn(code, None, message.into());
+        }
+    }
+
+    fn missing_namespace(&mut self, application: &Value) {
+        let Some(gate) = self.plan.gates.first() else {
+            return;
+        };
+        if !namespace::is_accounted_for(gate, &self.plan.objects, self.inputs, application) {
+            let message = format!(
+                "Gates run in namespace {}, which this app neither creates nor uses. Unless it exists, the sync fails. Add the sync option CreateNamespace=true, or set `gateNamespace`.",
+                gate.namespace
+            );
+            self.warn(namespace::MISSING, None, message);
+        }
+    }
+
+    fn remote_applications(&mut self, application: &Value) {
+        let Some(cluster) = cluster(application).filter(|_| self.inputs.settings.argocd.is_none())
+        else {
+            return;
+        };
+        let apps: Vec<_> = users(self.plan)
+            .filter(|object| object.group_kind().is_argocd_app())
+            .collect();
+        for entry in self.plan.gates.iter().flat_map(|gate| &gate.entries) {
+            let target = &entry.expectation.target;
+            // What this source applies goes to that cluster too, for an Argo CD of its own.
+            if target.kind.group_kind().is_argocd_app() && !apps.iter().any(|app| app.is(target)) {
+                self.found.push(Warning {
+                    code: "remote-application",
+                    message: format!(
+                        "The gate runs on cluster {cluster} and looks for {target} there, not on Argo CD's own cluster. Set `argocd` to read it through Argo CD's API."
+                    ),
+                    location: Some(entry.location.to_string()),
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! A render with its warnings.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::install::Install;
+use crate::render::config::WarningName;
+use crate::render::plan::{self, Inputs, Warning};
+use crate::render::source::App;
+use crate::render::{Rendered, render};
+use crate::util::diagnostic::Result;
+
+/// `manifest` is the app's own, where it is known. Warnings that `allowed` or the settings name are left out.
+pub fn examine(
+    path: &Path,
+    app: &App,
+    install: &Install,
+    manifest: Option<&Value>,
+    allowed: &[WarningName],
+) -> Result<(Rendered, Vec<Warning>)> {
+    let rendered = render(path, app, install)?;
+    let inputs = Inputs {
+        app,
+        settings: &rendered.settings,
+        argocd_namespace: install.argocd_namespace(),
+    };
+    let scripts = &rendered.surroundings.scripts;
+    let mut warnings = plan::warnings(&rendered.plan, &inputs, scripts, manifest);
+    let has_fingerprints = rendered
+        .plan
+        .gates
+        .iter()
+        .any(|gate| !gate.wanted.is_empty());
+    if has_fingerprints && path != Path::new("-") {
+        let again = render(path, app, install)?;
+        warnings.extend(plan::unstable::between_renders(&rendered.plan, &again.plan));
+    }
+    let allowed = [allowed, &rendered.settings.allow].concat();
+    warnings.retain(|warning| !WarningName::is_among(warning.code, &allowed));
+    Ok((rendered, warnings))
+}

@@ -1,0 +1,181 @@
+//! What keeps a source from being rendered out of its own files, with no network.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::tree::Tree;
+use super::{App, Native, detect, files, kustomize};
+use crate::util::diagnostic::Result;
+use crate::util::json::{items, text};
+use crate::yaml;
+
+/// The reason, if there is one. `asked` and `fallback` are as for `render`.
+pub fn obstacle(
+    dir: &Path,
+    app: &App,
+    asked: &Native,
+    fallback: &Native,
+) -> Result<Option<String>> {
+    let tree = Tree::open(dir, &app.path)?;
+    let kind = match asked.names().first() {
+        Some(kind) => kind,
+        None => detect(&tree, |_| true)?,
+    };
+    Ok(match kind {
+        "helm" => {
+            let block = asked.helm.as_ref().or(fallback.helm.as_ref());
+            let named = block.iter().flat_map(|block| {
+                let parameters = block.options.file_parameters.iter();
+                block
+                    .options
+                    .value_files
+                    .iter()
+                    .chain(parameters.map(|one| &one.path))
+            });
+            let is_elsewhere = |file: &String| {
+                let is_of_a_ref = file.starts_with('$')
+                    && !file.trim_start_matches(['$', '{']).starts_with("ARGOCD_");
+                is_of_a_ref || app.expand(file).contains("://")
+            };
+            let foreign = named.into_iter().find(|file| is_elsewhere(file));
+            foreign
+                .map(|file| format!("its value file {file} is not in this source"))
+                .or_else(|| missing_dependency(&tree))
+        }
+        "kustomize" => {
+            let block = asked.kustomize.as_ref().or(fallback.kustomize.as_ref());
+            let options = block.map(|block| block.options.clone()).unwrap_or_default();
+            let components = options.components.iter().map(|one| tree.dir.join(one));
+            if options.version.is_some_and(|version| !version.is_empty()) {
+                Some("it asks for a version of Kustomize that only Argo CD has".into())
+            } else {
+                remote_resource(&tree, components.chain([tree.dir.clone()]).collect())
+            }
+        }
+        _ => {
+            let block = asked.directory.as_ref().or(fallback.directory.as_ref());
+            let all = tree.walk(
+                &tree.dir,
+                block.is_some_and(|block| block.options.recurse.0),
+            )?;
+            all.iter()
+                .any(|file| {
+                    file.extension()
+                        .is_some_and(|extension| extension == "jsonnet")
+                })
+                .then(|| "it holds Jsonnet, which only Argo CD renders".into())
+        }
+    })
+}
+
+/// A file that cannot be read is for the render to report.
+fn parsed(tree: &Tree, path: &Path) -> Value {
+    let read = tree
+        .contains(path)
+        .then(|| files::read(path).ok())
+        .flatten();
+    read.and_then(|(name, text)| yaml::parse_value(&name, &text).ok())
+        .unwrap_or_default()
+}
+
+/// Helm fetches all dependencies again if one is missing.
+fn missing_dependency(tree: &Tree) -> Option<String> {
+    let charts = ["Chart.yaml", "requirements.yaml"].map(|name| parsed(tree, &tree.dir.join(name)));
+    let mut dependencies = charts
+        .iter()
+        .flat_map(|chart| items(chart, &["dependencies"]));
+    let present = tree.entries(&tree.dir.join("charts")).unwrap_or_default();
+    let is_present = |dependency: &Value| {
+        let name = text(dependency, &["name"]);
+        let mut names = present
+            .iter()
+            .filter_map(|path| path.file_name()?.to_str()?.strip_prefix(name));
+        names.any(|rest| {
+            let version = rest
+                .strip_prefix('-')
+                .map(|version| version.trim_start_matches('v'));
+            rest.is_empty()
+                || version.is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+        })
+    };
+    let is_remote = |dependency: &&Value| {
+        let repository = text(dependency, &["repository"]);
+        !repository.is_empty() && !repository.starts_with("file://")
+    };
+    let remote = dependencies.clone().find(is_remote)?;
+    (!dependencies.all(is_present)).then(|| {
+        format!(
+            "its chart needs {} from {}; run `helm dependency build` first",
+            text(remote, &["name"]),
+            text(remote, &["repository"])
+        )
+    })
+}
+
+fn remote_resource(tree: &Tree, mut pending: Vec<PathBuf>) -> Option<String> {
+    const LISTS: [&str; 8] = [
+        "resources",
+        "bases",
+        "components",
+        "crds",
+        "generators",
+        "transformers",
+        "validators",
+        "patchesStrategicMerge",
+    ];
+    let mut seen = HashSet::new();
+    while let Some(dir) = pending.pop() {
+        let Ok(dir) = dir.canonicalize() else {
+            continue;
+        };
+        let file = kustomize::FILES
+            .iter()
+            .map(|name| dir.join(name))
+            .find(|file| file.is_file());
+        let Some(file) = file.filter(|_| seen.insert(dir.clone())) else {
+            continue;
+        };
+        if !tree.contains(&file) {
+            return Some("its kustomization has a base outside the repository".into());
+        }
+        let kustomization = parsed(tree, &file);
+        let listed = LISTS.iter().flat_map(|list| items(&kustomization, &[list]));
+        let patches = items(&kustomization, &["patches"])
+            .iter()
+            .map(|patch| &patch["path"]);
+        let charts = items(&kustomization, &["helmCharts"]);
+        let values = charts.iter().map(|chart| &chart["valuesFile"]);
+        for entry in listed
+            .chain(patches)
+            .chain(values)
+            .filter_map(Value::as_str)
+        {
+            let host = entry.split('/').next().unwrap_or_default();
+            let is_url = host.contains([':', '@']) || host == "github.com";
+            if is_url && !entry.contains(char::is_whitespace) && !dir.join(entry).exists() {
+                return Some(format!("its kustomization fetches {entry}"));
+            }
+            pending.push(dir.join(entry));
+        }
+        let home = kustomization["helmGlobals"]["chartHome"]
+            .as_str()
+            .unwrap_or("charts");
+        for chart in charts {
+            let [name, version, repository] =
+                ["name", "version", "repo"].map(|field| text(chart, &[field]));
+            let folder = if version.is_empty() {
+                name.into()
+            } else {
+                format!("{name}-{version}/{name}")
+            };
+            if !repository.is_empty() && !dir.join(home).join(folder).is_dir() {
+                return Some(format!(
+                    "its kustomization fetches the chart {name} from {repository}"
+                ));
+            }
+        }
+    }
+    None
+}

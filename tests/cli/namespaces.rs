@@ -1,0 +1,147 @@
+//! Where gates run, and the warnings about it.
+
+use crate::support::apps::{Apps, GATED, PLUGIN, app, each, map};
+use crate::support::{Repo, yaml};
+
+const CREATES: &str = "  syncPolicy: {syncOptions: [CreateNamespace=true]}\n---";
+
+/// The name and namespace of the gate of an app whose destination is `prod`.
+fn gate(manifests: &[String], settings: &str) -> (String, String) {
+    let objects = Repo::of(manifests, settings).render().objects();
+    let field = |name| {
+        objects.one("Job")["metadata"][name]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    (field("name"), field("namespace"))
+}
+
+#[test]
+fn a_gate_leaves_its_destination_only_if_a_child_creates_that_too_late() {
+    let first = app("first", 1, GATED, "");
+    let creator = |wave| app("prod", wave, "", "").replace("---", CREATES);
+    let (name, usual) = gate(std::slice::from_ref(&first), "");
+    assert_eq!(usual, "prod");
+    for wave in [1, 2] {
+        assert_eq!(
+            gate(&[first.clone(), creator(wave), map("later", 3)], ""),
+            (name.clone(), "argocd".into())
+        );
+    }
+    let namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: prod}\n".to_owned();
+    for (more, settings) in [
+        (creator(0), ""),
+        (
+            creator(2).replace("{namespace: prod}", "{namespace: prod, name: edge}"),
+            "",
+        ),
+        (creator(2) + &map("earlier", 1), ""),
+        (creator(2) + &namespace, ""),
+        (creator(2), "serviceAccount: reader"),
+        (creator(2), "imagePullSecrets: registry"),
+        (creator(2), "defaults: {placeholder: true}"),
+        (creator(2), "gateNamespace: prod"),
+    ] {
+        assert_eq!(
+            gate(&[first.clone(), more], settings),
+            (name.clone(), usual.clone()),
+            "{settings}"
+        );
+    }
+}
+
+#[test]
+fn without_a_destination_a_gate_runs_where_the_source_deploys() {
+    let render = |settings| {
+        Repo::of(&[app("first", 1, GATED, "")], settings)
+            .with("ARGOCD_APP_NAMESPACE", "")
+            .render()
+    };
+    assert_eq!(
+        render("").objects().one("Job")["metadata"]["namespace"],
+        "argocd"
+    );
+    render("requires: deployment/db").refuses(&[]);
+    render("serviceAccount: reader").refuses(&["no namespace to run in"]);
+}
+
+fn warnings(root: &str, manifests: &str, settings: &str) -> Vec<String> {
+    let apps = Apps::new(&[
+        ("root.yaml", root),
+        ("root/all.yaml", manifests),
+        ("root/.wavegate.yaml", settings),
+    ]);
+    let planned = yaml(
+        &apps
+            .plan("--application root.yaml -o json --allow last-wave")
+            .text(),
+    );
+    each(&planned["warnings"], "code")
+        .into_iter()
+        .map(Into::into)
+        .collect()
+}
+
+#[test]
+fn it_warns_of_a_namespace_that_nothing_creates() {
+    let (root, child) = (app("root", 0, "", PLUGIN), app("a", 0, GATED, ""));
+    assert_eq!(warnings(&root, &child, ""), ["missing-gate-namespace"]);
+    for (root, more) in [
+        (root.replace("---", CREATES), String::new()),
+        (
+            root.replace("{namespace: root}", "{namespace: argocd}"),
+            String::new(),
+        ),
+        (root.clone(), map("beside", 0)),
+        (
+            root.clone(),
+            "apiVersion: v1\nkind: Namespace\nmetadata: {name: root}".into(),
+        ),
+    ] {
+        assert_eq!(warnings(&root, &(child.clone() + &more), ""), [""; 0]);
+    }
+}
+
+#[test]
+fn in_a_tree_another_app_may_create_it() {
+    let codes = |namespace: &str| {
+        let root = format!(
+            "{}apiVersion: v1\nkind: Namespace\nmetadata: {{name: {namespace}}}",
+            app("a", 0, "", PLUGIN)
+        );
+        let apps = Apps::new(&[
+            ("root/all.yaml", &root),
+            ("a/all.yaml", &app("b", 0, GATED, "")),
+        ]);
+        each(&apps.tree("root --allow last-wave")["warnings"], "code").join(" ")
+    };
+    assert_eq!([codes("a"), codes("other")], ["", "missing-gate-namespace"]);
+}
+
+#[test]
+fn it_warns_of_an_application_sought_on_a_remote_cluster() {
+    let on = |cluster: &str| {
+        app("root", 0, "", PLUGIN).replace(
+            "{namespace: root}",
+            &format!("{{namespace: root, {cluster}}}"),
+        )
+    };
+    let (manifests, requires) = (map("a", 0), "requires: application/db");
+    for remote in ["name: edge", "server: 'https://edge.example.com'"] {
+        assert_eq!(
+            warnings(&on(remote), &manifests, requires),
+            ["remote-application"]
+        );
+    }
+    let through_the_api =
+        format!("{requires}\nargocd: {{server: 'https://argocd.example.com', tokenSecret: token}}");
+    for (cluster, settings) in [
+        ("name: in-cluster", requires),
+        ("server: 'https://kubernetes.default.svc'", requires),
+        ("name: edge", &through_the_api),
+        ("name: edge", "requires: deployment/db"),
+    ] {
+        assert_eq!(warnings(&on(cluster), &manifests, settings), [""; 0]);
+    }
+}
