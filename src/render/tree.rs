@@ -34,7 +34,7 @@ impl Gap {
     pub fn new(subject: impl Into<String>, reason: impl AsRef<str>) -> Self {
         Self {
             subject: subject.into(),
-            reason: credentials::redact(reason.as_ref()).to_string(),
+            reason: credentials::redact(reason.as_ref()),
         }
     }
 }

@@ -27,7 +27,7 @@ pub struct Note {
 }
 
 impl Note {
-    pub fn of(assessment: &Assessment, message: String) -> Self {
+    pub fn of(assessment: &Assessment, message: impl AsRef<str>) -> Self {
         let (reason, is_warning) = match assessment.state {
             State::Open if assessment.waived.is_empty() => ("GateOpened", false),
             State::Open => ("GateOpenedUnready", true),
@@ -40,7 +40,7 @@ impl Note {
         Self {
             reason,
             is_warning,
-            message: escape::line(&message).into_owned(),
+            message: escape::line(message.as_ref()).into_owned(),
         }
     }
 
