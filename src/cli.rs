@@ -3,6 +3,8 @@
 mod expectation_args;
 mod gate;
 mod health;
+mod log;
+mod plan;
 mod render;
 mod serve;
 mod status;
@@ -36,7 +38,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Render(render::Render),
-    Plan(render::Plan),
+    Plan(plan::Plan),
     Status(status::Status),
     Wait(Box<wait::Wait>),
     Serve(Box<serve::Serve>),

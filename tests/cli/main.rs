@@ -1,8 +1,10 @@
 //! Tests of the built command, with real Helm, Kustomize, kubectl and argocd but no cluster.
 
+mod applications;
 mod deploy;
 mod docs;
 mod errors;
+mod escaping;
 mod files;
 mod freshness;
 mod gates;
@@ -10,6 +12,7 @@ mod habits;
 mod health;
 mod job_health;
 mod layout;
+mod namespaces;
 mod olm;
 mod plan;
 mod rollouts;
@@ -22,4 +25,5 @@ mod snapshots;
 mod status;
 mod support;
 mod tools;
+mod tree;
 mod wait;

@@ -12,6 +12,7 @@ use crate::gate::evaluate::{Assessment, Ending, State};
 use crate::gate::watch::http::{self as client, Failure};
 use crate::spec::GateKind;
 use crate::spec::{BLOCKER_CHANGED, Spec, WAITING_CONDITION};
+use crate::util::escape;
 
 const WRITE_DEADLINE: Duration = Duration::from_secs(3);
 const LONGEST_EVENT: usize = 4000;
@@ -26,7 +27,7 @@ pub struct Note {
 }
 
 impl Note {
-    pub fn of(assessment: &Assessment, message: String) -> Self {
+    pub fn of(assessment: &Assessment, message: impl AsRef<str>) -> Self {
         let (reason, is_warning) = match assessment.state {
             State::Open if assessment.waived.is_empty() => ("GateOpened", false),
             State::Open => ("GateOpenedUnready", true),
@@ -39,7 +40,7 @@ impl Note {
         Self {
             reason,
             is_warning,
-            message,
+            message: escape::line(message.as_ref()).into_owned(),
         }
     }
 
@@ -47,7 +48,7 @@ impl Note {
         Self {
             reason: "GateOpenedByHand",
             is_warning: true,
-            message: format!("opened by hand: {reason}"),
+            message: format!("opened by hand: {}", escape::line(reason)),
         }
     }
 }
