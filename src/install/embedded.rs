@@ -51,25 +51,27 @@ fn read_at(file: &mut (impl Read + Seek), offset: u64, length: u64) -> io::Resul
 pub fn scripts(file: impl Read + Seek) -> io::Result<BTreeMap<String, Vec<u8>>> {
     let mut binary = Binary::open(file)?;
     let (mut scripts, mut entries, mut bytes) = (BTreeMap::new(), 0, 0);
-    for (table, count) in binary.tables()? {
-        for index in 0..count {
-            entries += 1;
-            if entries > MAX_ENTRIES || bytes > MAX_TOTAL_BYTES {
-                return Err(invalid("it embeds far more than Argo CD does"));
+    // Code is searched last, as it is large. GNU ld puts read-only data in the same segment on arm64.
+    for in_code in [false, true] {
+        for (table, count) in binary.tables(in_code)? {
+            for index in 0..count {
+                entries += 1;
+                if entries > MAX_ENTRIES || bytes > MAX_TOTAL_BYTES {
+                    return Err(invalid("it embeds far more than Argo CD does"));
+                }
+                // Other slices have the same header, and fail here.
+                let Some(entry) = binary.entry(table.saturating_add(index * ENTRY_BYTES)) else {
+                    break;
+                };
+                bytes += entry.as_ref().map_or(0, |(_, script)| script.len());
+                scripts.extend(entry);
             }
-            // Other slices have the same header, and fail here.
-            let Some(entry) = binary.entry(table.saturating_add(index * ENTRY_BYTES)) else {
-                break;
-            };
-            bytes += entry.as_ref().map_or(0, |(_, script)| script.len());
-            scripts.extend(entry);
+        }
+        if !scripts.is_empty() {
+            return Ok(scripts);
         }
     }
-    if scripts.is_empty() {
-        Err(invalid("it embeds no health script"))
-    } else {
-        Ok(scripts)
-    }
+    Err(invalid("it embeds no health script"))
 }
 
 impl<R: Read + Seek> Binary<R> {
@@ -77,7 +79,8 @@ impl<R: Read + Seek> Binary<R> {
         let header = read_at(&mut file, 0, 64)
             .ok()
             .filter(|header| header.starts_with(b"\x7fELF\x02\x01"));
-        let header = header.ok_or_else(|| invalid("it is no 64-bit little-endian ELF program"))?;
+        let header =
+            header.ok_or_else(|| invalid("it is not a 64-bit little-endian ELF program"))?;
         let [table, size, count] =
             [&header[32..40], &header[54..56], &header[56..58]].map(little_endian);
         let mut segments = Vec::new();
@@ -103,9 +106,13 @@ impl<R: Read + Seek> Binary<R> {
     }
 
     /// The address and length of everything that looks like a table.
-    fn tables(&mut self) -> io::Result<Vec<(u64, u64)>> {
+    fn tables(&mut self, in_code: bool) -> io::Result<Vec<(u64, u64)>> {
         let mut tables = Vec::new();
-        for segment in self.segments.iter().filter(|segment| !segment.is_code) {
+        for segment in self
+            .segments
+            .iter()
+            .filter(|segment| segment.is_code == in_code)
+        {
             let misalignment = segment.address.wrapping_neg() % WORD as u64;
             for start in (misalignment..segment.length)
                 .step_by(usize::try_from(BLOCK_BYTES).map_err(io::Error::other)?)
@@ -221,6 +228,17 @@ mod tests {
         for name in ["../B/health.lua", "/B/health.lua", "a.io/B/action.lua"] {
             assert!(scripts(Cursor::new(program(name))).is_err(), "{name}");
         }
+    }
+
+    #[test]
+    fn finds_scripts_that_share_the_code_segment() {
+        let mut bytes = program("a.io/B/health.lua");
+        // The flags of the only segment: readable and executable.
+        bytes[68] = 5;
+        assert_eq!(
+            scripts(Cursor::new(bytes)).unwrap()["a.io/B/health.lua"],
+            b"lua"
+        );
     }
 
     proptest! {
