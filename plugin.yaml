@@ -5,6 +5,8 @@ metadata:
 # No `version`: it would become part of the name that apps use.
 # No `discover`: discovery fails open, and would capture apps that did not ask for the plugin.
 spec:
+  # Without this, Argo CD clears the run bit of a repository's Kustomize exec plugins, which it keeps natively.
+  preserveFileMode: true
   generate:
     command: [wavegate, render]
   parameters:
