@@ -42,8 +42,28 @@ fn crash(container: &Value, state: &str) -> Option<String> {
     ))
 }
 
+fn is_hook(pod: &Value) -> bool {
+    match json::annotation(pod, "argocd.argoproj.io/hook") {
+        Some(types) => types.trim() != "Skip",
+        None => json::annotation(pod, "helm.sh/hook").is_some_and(|hook| hook != "crd-install"),
+    }
+}
+
+/// An annotation can ask that a pod be judged as a long-running one, unless it is a hook.
+///
+/// <https://github.com/argoproj/argo-cd/blob/37ee0097cf/gitops-engine/pkg/health/health_pod.go>
+fn restart_policy(pod: &Value) -> &str {
+    let is_ignored =
+        json::annotation(pod, "argocd.argoproj.io/ignore-restart-policy") == Some("true");
+    if is_ignored && !is_hook(pod) {
+        "Always"
+    } else {
+        text(pod, &["spec", "restartPolicy"])
+    }
+}
+
 pub fn judge(pod: &Value) -> Health {
-    let policy = text(pod, &["spec", "restartPolicy"]);
+    let policy = restart_policy(pod);
     let phase = text(pod, &["status", "phase"]);
     let message = match text(pod, &["status", "message"]) {
         "" => problem(pod).unwrap_or_else(|| {
@@ -99,4 +119,44 @@ pub fn problem(pod: &Value) -> Option<String> {
                     }
                 })
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_that_ignores_its_restart_policy_is_judged_as_a_long_running_one() {
+        let ignore = "argocd.argoproj.io/ignore-restart-policy";
+        let statuses = [
+            json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}),
+            json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "False"}]}),
+            json!({"phase": "Pending", "containerStatuses": [{"state": {"waiting": {"reason": "ImagePullBackOff"}}}]}),
+        ];
+        let (long_running, finite) = ([Healthy, Progressing, Degraded], [Progressing; 3]);
+        for (annotations, expected) in [
+            (json!({ignore: "true"}), long_running),
+            (
+                json!({ignore: "true", "argocd.argoproj.io/hook": "Skip"}),
+                long_running,
+            ),
+            (json!({}), finite),
+            (json!({ignore: "false"}), finite),
+            (
+                json!({ignore: "true", "argocd.argoproj.io/hook": "PreSync"}),
+                finite,
+            ),
+            (
+                json!({ignore: "true", "helm.sh/hook": "pre-install"}),
+                finite,
+            ),
+        ] {
+            let found = statuses.each_ref().map(|status| {
+                judge(&json!({"metadata": {"annotations": annotations}, "spec": {"restartPolicy": "Never"}, "status": status})).status
+            });
+            assert_eq!(found, expected, "{annotations}");
+        }
+    }
 }
