@@ -1,4 +1,5 @@
 # Wave 2 starts only when the operator's ClusterServiceVersion has Succeeded.
+# Give Argo CD deploy/subscription-health first. Without it, Argo CD can fail the sync during a healthy upgrade.
 apiVersion: operators.coreos.com/v1
 kind: OperatorGroup
 metadata:
@@ -21,7 +22,7 @@ spec:
   source: operatorhubio-catalog
   sourceNamespace: olm
 ---
-apiVersion: kafka.strimzi.io/v1beta2
+apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
 metadata:
   name: orders

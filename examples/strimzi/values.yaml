@@ -1,2 +1,2 @@
-strimziVersion: 0.47.0
+strimziVersion: 1.2.0
 brokers: 3

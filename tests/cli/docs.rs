@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::deploy::kustomize;
 use crate::support::{ROOT, Repo, assert_has, filter, run, tool, wavegate, write_files, yaml};
 
-const KAFKA: &str = "{apiVersion: kafka.strimzi.io/v1beta2, kind: Kafka, metadata: {name: main}}";
+const KAFKA: &str = "{apiVersion: kafka.strimzi.io/v1, kind: Kafka, metadata: {name: main}}";
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 

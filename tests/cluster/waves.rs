@@ -17,7 +17,7 @@ fn one_sync_installs_an_operator_and_its_resources() {
     );
     let custom = |kind: &str, wave| {
         in_wave(
-            json!({"apiVersion": format!("{group}/v1beta2"), "kind": kind, "metadata": {"name": "{{ .Values.cluster }}"}}),
+            json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": "{{ .Values.cluster }}"}}),
             wave,
             "",
         )
@@ -40,8 +40,8 @@ fn one_sync_installs_an_operator_and_its_resources() {
         (
             "strimzi/all.yaml",
             &[
-                crd(&group, "Kafka", "v1beta2"),
-                crd(&group, "KafkaNodePool", "v1beta2"),
+                crd(&group, "Kafka", "v1"),
+                crd(&group, "KafkaNodePool", "v1"),
                 balancer("operator"),
             ]
             .join("---\n"),
@@ -65,11 +65,11 @@ fn one_sync_installs_an_operator_and_its_resources() {
             && app["status"]["health"]["status"] == "Progressing"
     });
     t.assert_held("Application/argocd/$NS-strimzi is Progressing");
-    let pool = format!("{group}/v1beta2/KafkaNodePool");
+    let pool = format!("{group}/v1/KafkaNodePool");
     assert!(!t.has(&pool, "main"));
     t.balance("operator");
     assert!(root.assert_succeeds()["retryCount"].is_null());
-    assert!(t.has(&pool, "main") && t.has(&format!("{group}/v1beta2/Kafka"), "main"));
+    assert!(t.has(&pool, "main") && t.has(&format!("{group}/v1/Kafka"), "main"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-apiVersion: kafka.strimzi.io/v1beta2
+apiVersion: kafka.strimzi.io/v1
 kind: KafkaNodePool
 metadata:
   name: brokers
@@ -11,14 +11,12 @@ spec:
   roles: [controller, broker]
   storage: {type: ephemeral}
 ---
-apiVersion: kafka.strimzi.io/v1beta2
+apiVersion: kafka.strimzi.io/v1
 kind: Kafka
 metadata:
   name: main
   annotations:
     argocd.argoproj.io/sync-wave: "3"
-    strimzi.io/node-pools: enabled
-    strimzi.io/kraft: enabled
 spec:
   kafka:
     listeners: [{name: plain, port: 9092, type: internal, tls: false}]
