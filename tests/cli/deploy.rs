@@ -78,12 +78,9 @@ fn the_image_is_named_once_and_every_way_to_install_adds_the_same() {
     }
 }
 
-#[test]
-fn subscription_health_changes_the_verdict_of_gated_subscriptions_alone() {
-    let Some(dir) = crate::health::installed() else {
-        return;
-    };
-    let conditions = [
+/// Every mix of what Argo CD's check of a Subscription looks at.
+fn subscriptions() -> Vec<Value> {
+    let kinds = [
         "InstallPlanPending",
         "InstallPlanMissing",
         "InstallPlanFailed",
@@ -91,40 +88,90 @@ fn subscription_health_changes_the_verdict_of_gated_subscriptions_alone() {
         "CatalogSourcesUnhealthy",
         "Deprecated",
     ];
-    let mut statuses = vec![Value::Null, json!({"state": "AtLatestKnown"})];
+    let unapproved =
+        json!({"type": "InstallPlanPending", "status": "True", "reason": "RequiresApproval"});
+    let mut conditions = vec![Value::Null, json!([unapproved])];
+    for kind in kinds {
+        conditions
+            .extend(["True", "False"].map(|status| json!([{"type": kind, "status": status}])));
+    }
+    conditions.push(json!([unapproved, {"type": "ResolutionFailed", "status": "True"}]));
+    let mut all = vec![json!({})];
     for state in [
         None,
+        Some("UpgradeAvailable"),
         Some("UpgradePending"),
         Some("UpgradeFailed"),
         Some("AtLatestKnown"),
     ] {
-        statuses.extend(conditions.iter().flat_map(|kind| {
-            ["True", "False"].map(
-                |status| json!({"state": state, "conditions": [{"type": kind, "status": status}]}),
-            )
-        }));
+        for (approval, installed) in [
+            ("Automatic", Some("a.v1")),
+            ("Manual", Some("a.v1")),
+            ("Manual", None),
+        ] {
+            all.extend(conditions.iter().map(|conditions| {
+                json!({"spec": {"installPlanApproval": approval}, "status": {"state": state, "installedCSV": installed, "conditions": conditions}})
+            }));
+        }
     }
-    let verdicts = |annotations: Value| {
-        let subscription = |status| json!({"apiVersion": "operators.coreos.com/v1alpha1", "kind": "Subscription", "metadata": {"annotations": annotations}, "status": status});
-        let all: Vec<_> = statuses.iter().map(subscription).collect();
+    for one in &mut all {
+        (one["apiVersion"], one["kind"], one["metadata"]) = (
+            "operators.coreos.com/v1alpha1".into(),
+            "Subscription".into(),
+            json!({"name": "a"}),
+        );
+    }
+    all
+}
+
+/// Argo CD 3.5 calls these Healthy, and differs from 3.4 in nothing else.
+///
+/// <https://github.com/argoproj/argo-cd/blob/v3.5.1/resource_customizations/operators.coreos.com/Subscription/health.lua>
+fn only_awaits_approval_of_an_upgrade(subscription: &Value) -> bool {
+    let status = &subscription["status"];
+    subscription["spec"]["installPlanApproval"] == "Manual"
+        && status["installedCSV"].is_string()
+        && (status["state"] == "UpgradePending" || status["state"] == "AtLatestKnown")
+        && status["conditions"][0]["reason"] == "RequiresApproval"
+        && status["conditions"][1].is_null()
+}
+
+#[test]
+fn subscription_health_changes_the_verdict_of_gated_subscriptions_alone() {
+    let Some(dir) = crate::health::installed() else {
+        return;
+    };
+    let verdicts = |all: &[Value]| {
         crate::health::judge(dir.path(), &all.iter().collect::<Vec<_>>())
             .iter()
             .map(|verdict| verdict["status"].clone())
             .collect::<Vec<_>>()
     };
-    let stock = verdicts(Value::Null);
-    let patch = yaml(&read("deploy/subscription-health/argocd-cm.yaml"));
-    let (key, script) = patch["data"].as_object().unwrap().iter().next().unwrap();
-    write_files(
-        &dir.path().join("argocd-cm"),
-        &[(key, script.as_str().unwrap())],
-    );
-    assert_eq!(verdicts(Value::Null), stock);
-    assert!(
-        verdicts(json!({"wavegate.io/fingerprint": "a"}))
-            .iter()
-            .all(|status| status == "Healthy")
-    );
+    let (ungated, mut gated) = (subscriptions(), subscriptions());
+    for one in &mut gated {
+        one["metadata"]["annotations"] = json!({"wavegate.io/fingerprint": "a"});
+    }
+    let stock = verdicts(&ungated);
+    let mut fixed = stock.clone();
+    for (verdict, one) in fixed.iter_mut().zip(&ungated) {
+        if only_awaits_approval_of_an_upgrade(one) {
+            *verdict = "Healthy".into();
+        }
+    }
+    assert_ne!(fixed, stock);
+    for (component, expected) in [
+        ("subscription-health-3.4", stock),
+        ("subscription-health", fixed),
+    ] {
+        let patch = yaml(&read(&format!("deploy/{component}/argocd-cm.yaml")));
+        let (key, script) = patch["data"].as_object().unwrap().iter().next().unwrap();
+        write_files(
+            &dir.path().join("argocd-cm"),
+            &[(key, script.as_str().unwrap())],
+        );
+        assert_eq!(verdicts(&ungated), expected, "{component}");
+        assert!(verdicts(&gated).iter().all(|status| status == "Healthy"));
+    }
 }
 
 #[test]
