@@ -151,7 +151,8 @@ pub fn plan(documents: Vec<Document>, inputs: &Inputs<'_>) -> Result<Plan> {
             .unwrap_or(&inputs.app.namespace)
             .clone();
         if namespace.is_empty() {
-            let help = "set the Application's destination namespace (here: --namespace), or `gateNamespace` in .wavegate.yaml";
+            let help = "set the Application's destination namespace (here: --namespace), or `gateNamespace` in .wavegate.yaml. \
+                Before Argo CD 3.3 the source hydrator does not pass the destination on, so there set `gateNamespace` to it";
             return Err(Diagnostic::new("this gate has no namespace to run in")
                 .help(help)
                 .at(entries[0].location.clone()));

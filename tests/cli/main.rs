@@ -8,6 +8,7 @@ mod freshness;
 mod gates;
 mod health;
 mod layout;
+mod native;
 mod olm;
 mod plan;
 mod rollouts;

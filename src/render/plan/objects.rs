@@ -209,12 +209,13 @@ fn object(document: Document, inputs: &Inputs<'_>) -> Result<Object> {
         .then(|| config::read_annotations(&document))
         .transpose()?
         .map(Box::new);
-    let namespace = if document.namespace.is_empty() {
-        &inputs.app.namespace
-    } else {
-        &document.namespace
-    }
-    .clone();
+    // The same default as an expectation's, or the object would not be known as its target and get no fingerprint.
+    let namespace = [&document.namespace, &inputs.app.namespace]
+        .into_iter()
+        .chain(&inputs.settings.gate_namespace)
+        .find(|namespace| !namespace.is_empty())
+        .cloned()
+        .unwrap_or_default();
     let phases = hook_phases(&document).unwrap_or_else(|| vec![Phase::Sync]);
     Ok(Object {
         wave: wave(&document),

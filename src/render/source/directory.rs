@@ -24,7 +24,9 @@ pub fn render(request: &Request<'_>, block: &Block<DirectoryOptions>) -> Result<
         let extension = relative
             .rsplit_once('.')
             .map_or("", |(_, extension)| extension);
-        if !["yaml", "yml", "json", "jsonnet"].contains(&extension) || path.ends_with(CONFIG_FILE) {
+        let may_be_manifest = options.disable_extension_filter.0
+            || ["yaml", "yml", "json", "jsonnet"].contains(&extension);
+        if !may_be_manifest || path.ends_with(CONFIG_FILE) {
             continue;
         }
         tree.check_link(&path)?;

@@ -11,6 +11,10 @@ use crate::util::diagnostic::{Diagnostic, Location, Result};
 use crate::util::json;
 use crate::yaml::{self, Document};
 
+/// Natively an administrator marks such a registry in its repository Secret, which a plugin is not given.
+/// It is not an app's choice, because the sidecar's credentials would then travel unencrypted.
+const PLAIN_HTTP_REGISTRIES: &str = "WAVEGATE_PLAIN_HTTP_REGISTRIES";
+
 struct Helm<'a> {
     request: &'a Request<'a>,
     block: &'a Block<HelmOptions>,
@@ -188,7 +192,8 @@ impl Helm<'_> {
                 .map_err(|error| unwritable(&error))?;
             self.tool(&["repo", "update"]).run()?;
         }
-        for (index, url) in self.dependency_repositories()?.iter().enumerate() {
+        let urls = self.dependency_repositories()?;
+        for (index, url) in urls.iter().enumerate() {
             if (url.starts_with("https://") || url.starts_with("http://"))
                 && !known_urls.contains(&url.trim_end_matches('/'))
             {
@@ -198,11 +203,13 @@ impl Helm<'_> {
                     .run()?;
             }
         }
-        let help = "a plugin is not given Argo CD's repository credentials: mount your own in the sidecar, or commit the chart under charts/";
+        // Helm has one switch for all of a chart's dependencies.
+        let plain = std::env::var(PLAIN_HTTP_REGISTRIES).unwrap_or_default();
         self.tool(&["dependency", "build"])
+            .switch("plain-http", urls.iter().any(|url| is_listed(url, &plain)))
             .run()
             .map(drop)
-            .map_err(|error| error.help(help))
+            .map_err(with_dependency_help)
     }
 
     fn dependency_repositories(&self) -> Result<Vec<String>> {
@@ -238,6 +245,26 @@ impl Helm<'_> {
         urls.dedup();
         Ok(urls)
     }
+}
+
+/// Whether `url` is in one of the OCI `registries`, which are `HOST[:PORT]` with commas between them.
+fn is_listed(url: &str, registries: &str) -> bool {
+    let host = url
+        .strip_prefix("oci://")
+        .and_then(|rest| rest.split('/').next());
+    registries
+        .split(',')
+        .map(str::trim)
+        .any(|listed| !listed.is_empty() && host == Some(listed))
+}
+
+fn with_dependency_help(error: Diagnostic) -> Diagnostic {
+    if error.message.contains("HTTP response to HTTPS client") {
+        return error.help(format!(
+            "if this OCI registry has no TLS, add its HOST[:PORT] to {PLAIN_HTTP_REGISTRIES} in the sidecar's environment"
+        ));
+    }
+    error.help("a plugin is not given Argo CD's repository credentials: mount your own in the sidecar, or commit the chart under charts/")
 }
 
 /// A value in braces is a list, and keeps its commas.

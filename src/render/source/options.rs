@@ -145,11 +145,13 @@ pub struct Replicas {
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct DirectoryOptions {
     pub recurse: Flag,
     pub include: Option<String>,
     pub exclude: Option<String>,
+    /// Read files with any extension, so that only `include` and `exclude` choose among them.
+    pub disable_extension_filter: Flag,
     /// Accepted because Argo CD's UI writes it. It has no effect: a Jsonnet file is an error.
     #[schemars(with = "Option<serde_json::Map<String, Value>>")]
     pub jsonnet: Option<IgnoredAny>,
