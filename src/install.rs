@@ -15,6 +15,8 @@ use crate::util::json::text;
 use crate::yaml;
 
 const SCRIPT_FILE: &str = "health.lua";
+pub const NO_SCRIPTS: &str = "None of Argo CD's health scripts were found, so a custom resource can pass a gate before Argo CD would call it healthy. \
+    The log of the repo-server's wavegate-init container says why. Until that is fixed, put the scripts that you need in argocd-cm.";
 
 #[derive(Default)]
 pub struct Install {
@@ -45,6 +47,13 @@ impl Install {
 
     pub fn argocd_namespace(&self) -> &str {
         self.argocd_namespace.as_deref().unwrap_or("argocd")
+    }
+
+    /// Whether there should be bundled scripts, and `init` left none. Outside the sidecar none are expected.
+    pub fn lacks_scripts(&self) -> bool {
+        self.health_dir
+            .as_deref()
+            .is_some_and(|dir| entries(dir).is_empty())
     }
 
     pub fn scripts(&self) -> Result<Scripts> {
@@ -128,7 +137,7 @@ fn read(path: &Path) -> Result<String> {
 fn config_map(dir: &Path) -> Result<BTreeMap<String, String>> {
     if !dir.is_dir() {
         let error = Diagnostic::new(format!(
-            "WAVEGATE_ARGOCD_CM names {}, which is no folder",
+            "WAVEGATE_ARGOCD_CM names {}, which is not a folder",
             dir.display()
         ));
         return Err(error.help("mount argocd-cm there, or unset the variable"));

@@ -71,6 +71,7 @@ pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
         [] => Surroundings::default(),
         _ => Surroundings {
             scripts: install.scripts()?,
+            lacks_scripts: install.lacks_scripts(),
             global_projects: install.global_projects()?,
         },
     };

@@ -36,6 +36,8 @@ pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub const CONTAINER: &str = "gate";
 pub const SPEC_VARIABLE: &str = "WAVEGATE_SPEC";
 pub const TEMPLATE_VARIABLE: &str = "WAVEGATE_TEMPLATE";
+/// Set on a pod whose sidecar had no bundled scripts. It is not in the spec, which an older image would then refuse.
+pub const NO_SCRIPTS_VARIABLE: &str = "WAVEGATE_NO_SCRIPTS";
 /// Where the pod has the `tokenSecret` and `caConfigMap` of `argocd`.
 pub const TOKEN_DIR: &str = "/var/run/wavegate/token";
 pub const CA_DIR: &str = "/var/run/wavegate/ca";

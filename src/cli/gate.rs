@@ -16,10 +16,10 @@ use crate::gate::memory;
 use crate::gate::report::{Note, Recorder};
 use crate::gate::watch::argocd::{Access, ArgoCd, Token};
 use crate::gate::watch::cluster::{Cluster, Connection, connect};
-use crate::install::Install;
+use crate::install::{Install, NO_SCRIPTS};
 use crate::rules::parents;
 use crate::spec::GateKind;
-use crate::spec::{ArgoApi, CA_DIR, SPEC_VARIABLE, Spec, TOKEN_DIR, exit};
+use crate::spec::{ArgoApi, CA_DIR, NO_SCRIPTS_VARIABLE, SPEC_VARIABLE, Spec, TOKEN_DIR, exit};
 use crate::util::diagnostic::{Diagnostic, Result};
 use std::cell::OnceCell;
 
@@ -115,6 +115,7 @@ impl Gate {
             .ok()
             .filter(|_| self.expectations.is_empty());
         let client = connect(&self.connection).await;
+        let mut lacks_scripts = std::env::var_os(NO_SCRIPTS_VARIABLE).is_some();
         let spec = if let Some(stored) = &stored {
             Spec::decode(stored)?
         } else {
@@ -122,6 +123,7 @@ impl Gate {
                 Install::from_environment()?,
                 client.as_ref().map_or("default", Client::default_namespace),
             );
+            lacks_scripts = install.lacks_scripts();
             let argocd = self.argocd_server.as_ref().map(|server| {
                 // The argocd command takes a bare host name.
                 ArgoApi {
@@ -170,6 +172,9 @@ impl Gate {
             argocd,
         };
         let recorder = client.and_then(|client| Recorder::new(&client, &spec, mode));
+        if lacks_scripts {
+            warn_of_missing_scripts(recorder.as_ref()).await;
+        }
         Ok(Ok(Prepared {
             spec,
             readers,
@@ -193,6 +198,19 @@ impl Gate {
                 .clone()
                 .or_else(|| Path::new(CA_DIR).exists().then(|| CA_DIR.into())),
         }
+    }
+}
+
+/// As an Event too, because the log goes with the pod when the gate opens.
+async fn warn_of_missing_scripts(recorder: Option<&Recorder>) {
+    tracing::warn!("warning: {NO_SCRIPTS}");
+    if let Some(recorder) = recorder {
+        let note = Note {
+            reason: "NoHealthScripts",
+            is_warning: true,
+            message: NO_SCRIPTS.into(),
+        };
+        recorder.record(&note).await;
     }
 }
 

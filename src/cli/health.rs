@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Format, print};
 use crate::gate::evaluate;
-use crate::install::Install;
+use crate::install::{Install, NO_SCRIPTS};
 use crate::render::source::files;
 use crate::rules::health::Checks;
 use crate::util::credentials;
@@ -36,7 +36,11 @@ pub struct Health {
 impl Health {
     pub fn run(self) -> Result<()> {
         let documents = files::read_manifests(&self.path)?;
-        let mut checks = Checks::new(Install::from_environment()?.scripts()?);
+        let install = Install::from_environment()?;
+        if install.lacks_scripts() {
+            eprintln!("warning: {NO_SCRIPTS}");
+        }
+        let mut checks = Checks::new(install.scripts()?);
         print(|out| {
             documents.iter().try_for_each(|document| {
                 let object = document.value().map_err(std::io::Error::other)?;

@@ -131,6 +131,13 @@ impl Plan {
         };
         let scripts = &rendered.surroundings.scripts;
         let mut warnings = plan::warnings(&rendered.plan, &inputs, scripts, manifest.as_ref());
+        if rendered.surroundings.lacks_scripts {
+            warnings.push(plan::Warning {
+                code: "no-health-scripts",
+                message: crate::install::NO_SCRIPTS.into(),
+                location: None,
+            });
+        }
         let has_fingerprints = rendered
             .plan
             .gates

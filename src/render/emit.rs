@@ -24,6 +24,7 @@ use crate::util::diagnostic::Result;
 #[derive(Default)]
 pub struct Surroundings {
     pub scripts: Scripts,
+    pub lacks_scripts: bool,
     pub global_projects: Vec<GlobalProject>,
 }
 

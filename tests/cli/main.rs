@@ -13,6 +13,7 @@ mod olm;
 mod plan;
 mod rollouts;
 mod round_trip;
+mod scripts;
 mod serve;
 mod sets;
 mod settings;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::workload::Workload;
-use crate::spec::{CA_DIR, CONTAINER, MANAGED_BY, SPEC_VARIABLE, TOKEN_DIR};
+use crate::spec::{CA_DIR, CONTAINER, MANAGED_BY, NO_SCRIPTS_VARIABLE, SPEC_VARIABLE, TOKEN_DIR};
 
 const DEFAULT_IMAGE: &str = concat!("wavegate:", env!("CARGO_PKG_VERSION"));
 
@@ -33,6 +33,13 @@ pub fn template(workload: &Workload<'_>, own: &Value) -> Value {
             }],
         },
     });
+    if workload.lacks_scripts {
+        let env = json!([{"name": NO_SCRIPTS_VARIABLE, "value": "true"}]);
+        merge(
+            &mut template,
+            &json!({"spec": {"containers": [{"name": CONTAINER, "env": env}]}}),
+        );
+    }
     if !settings.image_pull_secrets.is_empty() {
         template["spec"]["imagePullSecrets"] = settings
             .image_pull_secrets

@@ -28,6 +28,7 @@ pub struct Workload<'a> {
     pub spec: Spec,
     pub kind: GateKind,
     pub inputs: &'a Inputs<'a>,
+    pub lacks_scripts: bool,
 }
 
 impl<'a> Workload<'a> {
@@ -93,6 +94,7 @@ impl<'a> Workload<'a> {
             spec,
             kind,
             inputs,
+            lacks_scripts: surroundings.lacks_scripts,
         }
     }
 
