@@ -4,6 +4,7 @@ mod applications;
 mod disruptive;
 mod faults;
 mod freshness;
+mod limited;
 mod memory;
 mod notifications;
 mod operators;
