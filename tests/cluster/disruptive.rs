@@ -1,6 +1,8 @@
 //! Tests that stop parts of the cluster, and so run alone.
 
+mod chart;
 mod deploy;
+mod wide_api;
 
 use crate::faults::{assert_recovers, waiting};
 use crate::support::{Test, harness, state_dir, until};

@@ -1,12 +1,13 @@
 //! Argo CD's own repo-server Deployment, patched by `deploy/`, in place of the harness's process.
 
 use std::process::Command;
+use std::sync::Once;
 
 use serde_json::{Value, json};
 
 use crate::support::manifests::{CHILDREN, operator_source};
 use crate::support::{
-    ROOT, Test, api, assert_has, documents, harness, name, output, shared, until, write_files,
+    App, ROOT, Test, api, assert_has, documents, harness, name, output, shared, until, write_files,
 };
 
 /// Only what the harness needs: its images, and its Redis and Git on the node's loopback.
@@ -66,16 +67,21 @@ fn patched() -> Vec<Value> {
 }
 
 /// Puts the harness's repo-server back when dropped.
-struct Installed;
+pub struct Installed;
 
 impl Installed {
-    fn new() -> Self {
-        harness(&["argocd-image", "local.test/argocd:test"]);
+    pub fn new(objects: &[Value]) -> Self {
+        static IMAGE: Once = Once::new();
+        IMAGE.call_once(|| harness(&["argocd-image", "local.test/argocd:test"]));
         harness(&["stop", "repo-server"]);
         let installed = Self;
-        patched()
-            .iter()
-            .for_each(|object| api::apply("argocd", object));
+        for mut object in objects.iter().cloned() {
+            // Otherwise the pod uses all 30 seconds when it is deleted.
+            if object["kind"] == "Deployment" {
+                object["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 1.into();
+            }
+            api::apply("argocd", &object);
+        }
         until("the repo-server's pod", || {
             (api::get(&api::path("Deployment", "argocd", "argocd-repo-server"))["status"]["readyReplicas"] == 1)
                 .then_some(())
@@ -105,6 +111,14 @@ impl Drop for Installed {
     }
 }
 
+/// The controller takes a moment to reconnect to a new repo-server.
+pub fn await_render(app: &App<'_>) {
+    until("the pod to render", || {
+        app.refresh();
+        app.get()["status"]["conditions"].is_null().then_some(())
+    });
+}
+
 fn open_by_the_action(t: &Test) {
     let job = name(&t.ours("Job")[0]).to_owned();
     let url = format!(
@@ -131,22 +145,13 @@ fn the_patched_repo_server_gates_apps_that_ask_and_changes_no_other() {
         (".wavegate.yaml", "auto: true"),
     ]);
     let before = native.app("before", "source: {plugin: null}").manifests();
-    let _installed = Installed::new();
+    let _installed = Installed::new(&patched());
     let after = native.app("after", "source: {plugin: null}");
-    after.refresh();
-    until("the pod to render", || {
-        after.get()["status"]["conditions"]
-            .is_null()
-            .then_some(())
-            .or_else(|| {
-                after.refresh();
-                None
-            })
-    });
+    await_render(&after);
     assert_eq!(after.manifests(), before);
 
     let apps = [&waits, &fails, &opened].map(|t| t.app_of(&[&operator_source(CHILDREN)]));
-    apps.iter().for_each(crate::support::App::sync);
+    apps.iter().for_each(App::sync);
     waits.olm_installs("{phase: Installing}");
     waits.assert_held("is Progressing: Installing");
     assert_eq!(
