@@ -17,10 +17,12 @@ use crate::gate::memory;
 use crate::gate::report::{Note, Recorder};
 use crate::gate::watch::argocd::{Access, ArgoCd, Token};
 use crate::gate::watch::cluster::{Cluster, Connection, connect, find_kinds};
-use crate::install::Install;
+use crate::install::{Install, NO_SCRIPTS};
 use crate::rules::parents;
 use crate::spec::GateKind;
-use crate::spec::{ArgoApi, CA_DIR, Expectation, SPEC_VARIABLE, Spec, TOKEN_DIR, exit};
+use crate::spec::{
+    ArgoApi, CA_DIR, Expectation, NO_SCRIPTS_VARIABLE, SPEC_VARIABLE, Spec, TOKEN_DIR, exit,
+};
 use crate::util::diagnostic::{Diagnostic, Result};
 use std::cell::OnceCell;
 
@@ -131,10 +133,13 @@ impl Gate {
             .ok()
             .filter(|_| self.expectations.is_empty());
         let client = connect(&self.connection).await;
+        let mut lacks_scripts = std::env::var_os(NO_SCRIPTS_VARIABLE).is_some();
         let spec = if let Some(stored) = &stored {
             Spec::decode(stored)?
         } else {
-            match self.declared(client.as_ref().ok()).await? {
+            let install = Install::from_environment()?;
+            lacks_scripts = install.lacks_scripts();
+            match self.declared(client.as_ref().ok(), &install).await? {
                 Ok(spec) => spec,
                 Err(misuse) => return Ok(Err(misuse)),
             }
@@ -170,6 +175,9 @@ impl Gate {
             argocd,
         };
         let recorder = client.and_then(|client| Recorder::new(&client, &spec, mode));
+        if lacks_scripts {
+            warn_of_missing_scripts(recorder.as_ref()).await;
+        }
         Ok(Ok(Prepared {
             spec,
             readers,
@@ -178,8 +186,7 @@ impl Gate {
     }
 
     /// The spec that the arguments describe. The inner error is one of usage.
-    async fn declared(&self, client: Option<&Client>) -> Result<Result<Spec>> {
-        let install = Install::from_environment()?;
+    async fn declared(&self, client: Option<&Client>, install: &Install) -> Result<Result<Spec>> {
         let namespace = client.map_or("default", Client::default_namespace);
         let mut items = match self.expectations.items(namespace, self.refreshes) {
             Ok(items) => items,
@@ -263,6 +270,19 @@ impl Gate {
             is_insecure: self.insecure,
             mode,
         }
+    }
+}
+
+/// As an Event too, because the log goes with the pod when the gate opens.
+async fn warn_of_missing_scripts(recorder: Option<&Recorder>) {
+    tracing::warn!("warning: {NO_SCRIPTS}");
+    if let Some(recorder) = recorder {
+        let note = Note {
+            reason: "NoHealthScripts",
+            is_warning: true,
+            message: NO_SCRIPTS.into(),
+        };
+        recorder.record(&note).await;
     }
 }
 

@@ -10,7 +10,9 @@ use crate::wait::await_watch;
 const APPS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
 
 fn can(fake: &Fake, path: &str, status: u16, body: Value) {
-    fake.state().routes.insert(path.into(), (status, body.to_string()));
+    fake.state()
+        .routes
+        .insert(path.into(), (status, body.to_string()));
 }
 
 fn serve(fake: &Fake, group: &str, kinds: &[&str]) {

@@ -2,8 +2,8 @@
 
 mod connect;
 mod discovery;
-mod once;
 mod lookup;
+mod once;
 mod schema;
 mod watch;
 
@@ -15,8 +15,8 @@ use kube::Client;
 use tokio::time::Instant;
 
 pub use connect::{Connection, connect};
-pub use once::Listing;
 pub use lookup::find_kinds;
+pub use once::Listing;
 
 use self::discovery::{Discovery, Resource};
 use self::schema::Schemas;

@@ -19,6 +19,7 @@ const WARNINGS: &[&str] = &[
     "missing-gate-namespace",
     "native-block",
     "no-fingerprints",
+    "no-health-scripts",
     "no-timeout",
     "pins-nothing",
     "plugin-not-named",

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::install::Install;
+use crate::install::{Install, NO_SCRIPTS};
 use crate::render::config::WarningName;
 use crate::render::plan::{self, Inputs, Warning};
 use crate::render::source::App;
@@ -27,6 +27,13 @@ pub fn examine(
     };
     let scripts = &rendered.surroundings.scripts;
     let mut warnings = plan::warnings(&rendered.plan, &inputs, scripts, manifest);
+    if rendered.surroundings.lacks_scripts {
+        warnings.push(Warning {
+            code: "no-health-scripts",
+            message: NO_SCRIPTS.into(),
+            location: None,
+        });
+    }
     let has_fingerprints = rendered
         .plan
         .gates

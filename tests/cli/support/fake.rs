@@ -15,7 +15,7 @@ pub struct State {
     /// By path: replies for other kinds, whatever the query.
     pub routes: BTreeMap<String, (u16, String)>,
     pub requests: Vec<String>,
-    
+
     pub watches: Vec<TcpStream>,
     version: u64,
 }
@@ -121,7 +121,9 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     };
     let mut state = state.lock().unwrap();
     state.requests.push(url.into());
-    if let Some((status, text)) = state.routes.get(url.split('?').next().unwrap()) && !url.contains("watch=true") {
+    if let Some((status, text)) = state.routes.get(url.split('?').next().unwrap())
+        && !url.contains("watch=true")
+    {
         let _ = write!(
             stream,
             "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{text}"
