@@ -1,5 +1,6 @@
 //! The command line. It wires the parts together and holds no logic.
 
+mod argocd_args;
 mod expectation_args;
 mod gate;
 mod health;

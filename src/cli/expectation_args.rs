@@ -63,7 +63,7 @@ pub struct ExpectationArgs {
     /// What a timeout or a final failure does [default: fail]
     #[arg(long)]
     on_timeout: Option<OnTimeout>,
-    /// How long a failure that may heal is put up with [default: 1m]
+    /// How long a failure that may heal is tolerated [default: 1m]
     #[arg(long, value_name = "DURATION")]
     grace: Option<GoDuration>,
     /// How long everything must stay good

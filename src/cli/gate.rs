@@ -1,13 +1,14 @@
 //! What `wait` and `serve` share: where their expectations and readers come from.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{ArgGroup, Args};
+use clap::Args;
 use kube::Client;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::argocd_args::ArgoCdArgs;
 use super::expectation_args::{ExpectationArgs, complete_kinds, unknown_kind};
 use super::fail;
 use crate::gate::Mode;
@@ -15,46 +16,25 @@ use crate::gate::Readers;
 use crate::gate::Revoker;
 use crate::gate::memory;
 use crate::gate::report::{Note, Recorder};
-use crate::gate::watch::argocd::{Access, ArgoCd, Token};
+use crate::gate::watch::argocd::ArgoCd;
 use crate::gate::watch::cluster::{Cluster, Connection, connect, find_kinds};
 use crate::install::{Install, NO_SCRIPTS};
 use crate::rules::parents;
-use crate::spec::GateKind;
-use crate::spec::{
-    ArgoApi, CA_DIR, Expectation, NO_SCRIPTS_VARIABLE, SPEC_VARIABLE, Spec, TOKEN_DIR, exit,
-};
+use crate::spec::{Expectation, GateKind, NO_SCRIPTS_VARIABLE, SPEC_VARIABLE, Spec, exit};
 use crate::util::diagnostic::{Diagnostic, Result};
-use std::cell::OnceCell;
 
 /// As much as the main thread has: CEL is evaluated by recursion.
 const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("api").args(["argocd_server", "argocd"]).multiple(true)))]
-#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
+
 pub struct Gate {
     #[command(flatten)]
     expectations: ExpectationArgs,
     #[command(flatten)]
     connection: Connection,
-    /// Read Applications through Argo CD's API at this URL, with the token in $ARGOCD_AUTH_TOKEN
-    #[arg(long, value_name = "URL")]
-    argocd_server: Option<String>,
-    /// The same, at the address in $ARGOCD_SERVER
-    #[arg(long)]
-    argocd: bool,
-    /// Read that token from a file
-    #[arg(long, value_name = "FILE")]
-    argocd_token_file: Option<PathBuf>,
-    /// The PEM certificate of that server's CA
-    #[arg(long, value_name = "FILE")]
-    argocd_ca: Option<PathBuf>,
-    /// Do not verify that server's certificate
-    #[arg(long, requires = "api", conflicts_with = "argocd_ca")]
-    insecure: bool,
-    /// Reach that server without TLS, if its address has no scheme
-    #[arg(long, requires = "api")]
-    plaintext: bool,
+    #[command(flatten)]
+    argocd: ArgoCdArgs,
     /// Set by `wait --refresh`.
     #[arg(skip)]
     pub refreshes: bool,
@@ -168,7 +148,7 @@ impl Gate {
         let argocd = spec
             .argocd
             .as_ref()
-            .map(|api| ArgoCd::new(self.access(api, mode), wants_resources))
+            .map(|api| ArgoCd::new(self.argocd.access(api, mode), wants_resources))
             .transpose()?;
         let readers = Readers {
             cluster: client.clone().map(|client| Cluster::new(client, mode)),
@@ -212,7 +192,7 @@ impl Gate {
         let spec = complete_kinds(&mut items, served, &line).and_then(|()| {
             let argocd_namespace = install.argocd_namespace.as_deref();
             self.expectations
-                .spec(items, namespace, argocd_namespace, self.api()?)
+                .spec(items, namespace, argocd_namespace, self.argocd.api()?)
         });
         let Ok(spec) = spec else { return Ok(spec) };
         if !has_names
@@ -226,50 +206,6 @@ impl Gate {
             global_projects: install.global_projects()?,
             ..spec
         }))
-    }
-
-    /// $ARGOCD_SERVER counts only when asked for: many pipelines set it, and it would change what their commands read.
-    fn api(&self) -> Result<Option<ArgoApi>> {
-        let server = match &self.argocd_server {
-            Some(server) => server.clone(),
-            None if !self.argocd => return Ok(None),
-            None => std::env::var("ARGOCD_SERVER")
-                .ok()
-                .filter(|it| !it.is_empty())
-                .ok_or_else(|| {
-                    Diagnostic::new("--argocd reads $ARGOCD_SERVER, which is not set")
-                        .help("set it, or give the address with --argocd-server")
-                })?,
-        };
-        // The argocd command takes a bare host name.
-        let scheme = match (server.contains("://"), self.plaintext) {
-            (true, _) => "",
-            (false, true) => "http://",
-            (false, false) => "https://",
-        };
-        Ok(Some(ArgoApi {
-            server: format!("{scheme}{server}"),
-        }))
-    }
-
-    fn access(&self, api: &ArgoApi, mode: Mode) -> Access {
-        let given = std::env::var("ARGOCD_AUTH_TOKEN").ok().map(Token::Given);
-        let token = self
-            .argocd_token_file
-            .clone()
-            .map(Token::Stored)
-            .or(given)
-            .unwrap_or_else(|| Token::Stored(TOKEN_DIR.into()));
-        Access {
-            server: api.server.clone(),
-            token,
-            ca: self
-                .argocd_ca
-                .clone()
-                .or_else(|| Path::new(CA_DIR).exists().then(|| CA_DIR.into())),
-            is_insecure: self.insecure,
-            mode,
-        }
     }
 }
 

@@ -51,7 +51,7 @@ impl Health {
                     Format::Text => writeln!(out, "{}", escape::line(format!("{:<12} {kind}/{name}  {message}", status.to_string()).trim_end())),
                     Format::Json => {
                         let line = json!({"group": group, "kind": kind, "namespace": namespace, "name": name, "status": status, "message": message, "basis": health.basis});
-                        writeln!(out, "{line}")
+                        writeln!(out, "{}", escape::json(&line.to_string()))
                     }
                 }
             })

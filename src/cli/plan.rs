@@ -282,7 +282,7 @@ impl Plan {
     ) -> Result<usize> {
         let shown = match self.output {
             Format::Table => table(),
-            Format::Json => format!("{:#}", json()),
+            Format::Json => escape::json(&format!("{:#}", json())),
             Format::Mermaid => {
                 let gaps = Gap::lines(gaps).into_iter().skip(1);
                 for line in gaps.chain(warnings.iter().map(ToString::to_string)) {

@@ -1,14 +1,15 @@
 //! `status`.
 
 use std::io::{ErrorKind, IsTerminal, Write};
-use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::argocd_args::ArgoCdArgs;
 use super::{Format, print};
+use crate::gate::Mode;
 use crate::gate::status::{self, Query, Report, Source};
-use crate::gate::watch::argocd::{Access, Api, Token};
+use crate::gate::watch::argocd::Api;
 use crate::gate::watch::cluster::{Connection, connect};
 use crate::install::Install;
 use crate::spec::is_dns_label;
@@ -21,6 +22,9 @@ const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 #[derive(clap::Args)]
 #[command(
     group = clap::ArgGroup::new("apps").required(true).args(["app", "all"]),
+    mut_group("api", |group| group.conflicts_with_all(["kubeconfig", "context"])),
+    mut_arg("argocd_token_file", |arg| arg.requires("api")),
+    mut_arg("argocd_ca", |arg| arg.requires("api")),
     after_help = "It only reads, and exits 0 whether or not anything is held.
 
 Examples:
@@ -50,15 +54,8 @@ pub struct Status {
     tail: u16,
     #[command(flatten)]
     connection: Connection,
-    /// Read everything through Argo CD's API at this URL, with the token in $ARGOCD_AUTH_TOKEN
-    #[arg(long, value_name = "URL", conflicts_with_all = ["kubeconfig", "context"])]
-    argocd_server: Option<String>,
-    /// Read that token from a file
-    #[arg(long, value_name = "FILE", requires = "argocd_server")]
-    argocd_token_file: Option<PathBuf>,
-    /// The PEM certificate of that server's CA
-    #[arg(long, value_name = "FILE", requires = "argocd_server")]
-    argocd_ca: Option<PathBuf>,
+    #[command(flatten)]
+    argocd: ArgoCdArgs,
 }
 
 fn parse_namespace(text: &str) -> std::result::Result<String, String> {
@@ -97,29 +94,14 @@ impl Status {
     }
 
     async fn source(&self) -> Result<Source> {
-        let Some(server) = &self.argocd_server else {
+        let Some(api) = self.argocd.api()? else {
             return connect(&self.connection).await.map(Source::Cluster);
         };
-        let given = std::env::var("ARGOCD_AUTH_TOKEN")
-            .ok()
-            .filter(|token| !token.is_empty());
-        let stored = self.argocd_token_file.clone().map(Token::Stored);
-        let token = stored.or(given.map(Token::Given)).ok_or_else(|| {
-            Diagnostic::new("there is no token for Argo CD's API")
-                .help("set ARGOCD_AUTH_TOKEN, or give --argocd-token-file")
-        })?;
-        // The argocd command takes a bare host name.
-        let scheme = if server.contains("://") {
-            ""
-        } else {
-            "https://"
-        };
-        let access = Access {
-            server: format!("{scheme}{server}"),
-            token,
-            ca: self.argocd_ca.clone(),
-        };
-        Api::new(access).map(Source::ArgoCd)
+        if self.argocd.token().is_none() {
+            return Err(Diagnostic::new("there is no token for Argo CD's API")
+                .help("set ARGOCD_AUTH_TOKEN, or give --argocd-token-file"));
+        }
+        Api::new(self.argocd.access(&api, Mode::Command)).map(Source::ArgoCd)
     }
 
     fn query(&self, source: &Source) -> Result<Query> {

@@ -12,6 +12,7 @@ use crate::gate::report::{Note, Progress};
 use crate::gate::{self, Outcome, Readers};
 use crate::spec::{GateKind, Spec, Timeout, exit};
 use crate::util::diagnostic::Result;
+use crate::util::escape;
 
 /// Wait until expectations hold. This is what a gate's Job runs
 #[derive(clap::Args)]
@@ -106,7 +107,11 @@ impl Wait {
                 }
                 print(|out| match self.output {
                     Output::Text => Ok(()),
-                    Output::Json => writeln!(out, "{}", serde_json::json!(snapshot)),
+                    Output::Json => writeln!(
+                        out,
+                        "{}",
+                        escape::json(&serde_json::json!(snapshot).to_string())
+                    ),
                     Output::Name => names.iter().try_for_each(|name| writeln!(out, "{name}")),
                 })?;
                 Ok(code.into())

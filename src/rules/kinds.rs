@@ -52,7 +52,7 @@ impl Kind {
             || !is_dns_label(&name.to_lowercase())
         {
             return Err(Invalid::new(
-                format!("`{spelling}` is no kind"),
+                format!("`{spelling}` is not a kind"),
                 "write it like `Deployment` or `Kafka.kafka.strimzi.io`",
             ));
         }
@@ -64,7 +64,7 @@ impl Kind {
             (Some(known), _) => Ok(Self::new(known.group, known.kind)),
             (None, Some(group)) if !group.is_empty() && !group.split('.').all(is_dns_label) => {
                 Err(Invalid::new(
-                    format!("`{group}` is no API group"),
+                    format!("`{group}` is not an API group"),
                     "write it without a version, like `kafka.strimzi.io`",
                 ))
             }
@@ -80,7 +80,7 @@ impl Kind {
         };
         if !is_dns_label(plural) {
             return Err(Invalid::new(
-                format!("`{plural}` is no plural"),
+                format!("`{plural}` is not a plural"),
                 "write it in lower case, as `kubectl api-resources` shows it",
             ));
         }

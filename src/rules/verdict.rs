@@ -13,7 +13,7 @@ use crate::util::credentials;
 const LISTED: usize = 10;
 const LONGEST_MESSAGE: usize = 1500;
 
-/// From mild to grave. The clock decides how long each is put up with.
+/// From mild to grave. The clock decides how long each is tolerated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Severity {

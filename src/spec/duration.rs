@@ -52,7 +52,7 @@ impl FromStr for GoDuration {
             .filter(|length| *length <= LONGEST);
         length.map(Self).ok_or_else(|| {
             Invalid::new(
-                format!("`{text}` is no length of time"),
+                format!("`{text}` is not a duration"),
                 "write it like `90s`, `1h30m` or `600`",
             )
         })

@@ -254,7 +254,7 @@ impl FromStr for JsonPathTest {
             let message = format!("this JSONPath test is longer than {LONGEST} bytes");
             return Err(Invalid::new(message, help));
         }
-        read().ok_or_else(|| Invalid::new(format!("`{text}` is no JSONPath test"), help))
+        read().ok_or_else(|| Invalid::new(format!("`{text}` is not a JSONPath test"), help))
     }
 }
 

@@ -129,7 +129,7 @@ impl Scripts {
                     scripts.entry(key).or_default().open_libs = false;
                 }
                 ("useOpenLibs", _) => {
-                    let error = Diagnostic::new(format!("`{value}` is no boolean"))
+                    let error = Diagnostic::new(format!("`{value}` is not true or false"))
                         .help("write \"true\" or \"false\"");
                     return Err(error.at(Location::file(format!("argocd-cm, key {name}"))));
                 }

@@ -93,7 +93,7 @@ impl FromStr for Selector {
             .collect::<Option<_>>();
         requirements.map(Self).ok_or_else(|| {
             Invalid::new(
-                format!("`{text}` is no label selector"),
+                format!("`{text}` is not a label selector"),
                 "write it like `app=web,tier in (a,b)`",
             )
         })

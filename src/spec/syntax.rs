@@ -24,7 +24,7 @@ impl Target {
             [kind, name] if !kind.is_empty() && !name.is_empty() => Ok((kind, None, name)),
             [kind, namespace, name] if !parts.contains(&"") => Ok((kind, Some(namespace), name)),
             _ => Err(Invalid::new(
-                format!("`{text}` is no expectation"),
+                format!("`{text}` is not an expectation"),
                 "write `children`, `KIND[.GROUP]/[NAMESPACE/]NAME` or a map",
             )),
         }
@@ -128,7 +128,7 @@ impl FromStr for ResourcePattern {
         match text.splitn(3, ':').collect::<Vec<_>>()[..] {
             [_, kind, name] if !kind.is_empty() && !name.is_empty() => Ok(Self(text.into())),
             _ => Err(Invalid::new(
-                format!("`{text}` is no resource"),
+                format!("`{text}` is not a resource"),
                 "write it like `apps:Deployment:web` or `:Service:prod/web`",
             )),
         }
@@ -149,7 +149,12 @@ pub fn parse_version(text: &str) -> Result<semver::Version, Invalid> {
     let parsed = ["", ".0", ".0.0"]
         .iter()
         .find_map(|padding| format!("{bare}{padding}").parse().ok());
-    parsed.ok_or_else(|| Invalid::new(format!("`{text}` is no version"), "write it like `1.10.2`"))
+    parsed.ok_or_else(|| {
+        Invalid::new(
+            format!("`{text}` is not a version"),
+            "write it like `1.10.2`",
+        )
+    })
 }
 
 #[cfg(test)]

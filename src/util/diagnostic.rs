@@ -1,4 +1,4 @@
-//! Errors in what a user wrote: where, what, and how to mend it.
+//! Errors in what a user wrote: where, what, and how to fix it.
 
 use super::credentials::redact;
 use super::escape;

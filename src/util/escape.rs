@@ -1,6 +1,7 @@
 //! Keeps text from a manifest or a status from moving the cursor, or from passing for a line of ours.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 
 /// Control characters, Unicode's own line breaks, and the marks that reorder text.
 fn is_unsafe(character: char) -> bool {
@@ -29,6 +30,19 @@ pub fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     escaped.collect::<Vec<_>>().join("\n")
 }
 
+/// JSON text with the same meaning. JSON itself escapes only the first 32 characters.
+pub fn json(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character >= ' ' && is_unsafe(character) {
+            let _ = write!(escaped, "\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -39,5 +53,6 @@ mod tests {
         assert_eq!(escaped, r"é ✓\r\n\t\u{1b}[2J\u{9b}\u{202e}\u{2028}");
         assert_eq!(line(&escaped), escaped);
         assert_eq!(lines(["a\nb", "c"]), "a\\nb\nc");
+        assert_eq!(json("[\n\"é\u{9b}\u{202e}\"]"), "[\n\"é\\u009b\\u202e\"]");
     }
 }

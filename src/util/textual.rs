@@ -91,7 +91,7 @@ impl FromStr for Flag {
             "true" | "yes" | "on" | "y" => Ok(Self(true)),
             "false" | "no" | "off" | "n" => Ok(Self(false)),
             _ => Err(Invalid::new(
-                format!("`{text}` is no boolean"),
+                format!("`{text}` is not true or false"),
                 "write `true` or `false`",
             )),
         }

@@ -387,7 +387,7 @@ fn scalar_value(
             | ("float", Plain::Float(_))) => fitting.1,
             _ => {
                 return Err(Fault::new(
-                    format!("this value is no `!!{tag}`"),
+                    format!("this value is not a `!!{tag}`"),
                     "remove the tag",
                     mark,
                 ));

@@ -292,7 +292,7 @@ impl Reader {
     ) -> Result<()> {
         let text = &self.stream[range.clone()];
         let not_a_manifest = |path: &[&str]| {
-            Diagnostic::new("this is no Kubernetes object: it has no `kind`")
+            Diagnostic::new("this is not a Kubernetes object: it has no `kind`")
                 .at(locate(&self.file, first_line, text, path))
                 .help("add `apiVersion` and `kind`, or move it out of the manifests")
         };

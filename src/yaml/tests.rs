@@ -167,7 +167,7 @@ fn limits_hold_for_depth_aliases_and_size() {
     assert!(error(&format!("kind: A\nv: {}", "x".repeat(17 << 20))).contains("too large"));
     assert!(
         read_yaml_file("a", "[".repeat(1000)).is_err(),
-        "past a limit we cannot know that it is no manifest"
+        "past a limit we cannot know that it is not a manifest"
     );
 }
 

@@ -20,6 +20,7 @@ fn pages() -> Vec<(PathBuf, String)> {
         .collect()
 }
 
+/// The cluster test `manual` runs the walkthrough and the runbook.
 fn blocks(language: &str) -> Vec<String> {
     let fence = format!("```{language}\n");
     let of_page = |(_, text): (_, String)| {
@@ -28,7 +29,13 @@ fn blocks(language: &str) -> Vec<String> {
             .map(|rest| rest.split("```").next().unwrap().to_owned())
             .collect::<Vec<_>>()
     };
-    pages().into_iter().flat_map(of_page).collect()
+    let is_run_elsewhere =
+        |page: &Path| page.ends_with("walkthrough.md") || page.ends_with("runbook.md");
+    pages()
+        .into_iter()
+        .filter(|(page, _)| !is_run_elsewhere(page))
+        .flat_map(of_page)
+        .collect()
 }
 
 #[test]
@@ -128,7 +135,7 @@ fn every_command_works_or_lacks_only_a_cluster() {
         match words[..] {
             ["wavegate", "plan", "examples/strimzi", ..] if tool("helm").is_none() => {}
             // Without its server, this checks the expectation and the other flags, and sends nothing.
-            ["wavegate", "wait", ..] => {
+            ["wavegate", "wait" | "status", ..] => {
                 let local = words[1..]
                     .iter()
                     .map(|word| word.replace("https://argocd.example.com", "no url"));

@@ -51,7 +51,7 @@ const BAD_ANNOTATIONS: &[(&str, &str)] = &[
     ),
     ("wavegate.io/wait-for: application/shop", "its own sync"),
     ("wavegate.io/requires: children", "use `wait-for`"),
-    ("wavegate.io/timeout: 5 minutes", "no length of time"),
+    ("wavegate.io/timeout: 5 minutes", "not a duration"),
     (
         "wavegate.io/on-timeout: contine",
         "did you mean `continue`?",
@@ -165,7 +165,7 @@ fn bad_settings() {
     for (line, expected) in [
         ("require: [application/a]", "did you mean `requires`?"),
         ("defaults: {timout: 5m}", "did you mean `timeout`?"),
-        ("auto: maybe", "no boolean"),
+        ("auto: maybe", "not true or false"),
         ("waveOffset: 1.5", "not a whole number"),
         (
             "rules: [{match: {kind: Wigdet}, waitFor: children}]",

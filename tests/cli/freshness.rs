@@ -58,8 +58,8 @@ fn stamp_leaves_out_the_fields_that_it_lists() {
         assert_ne!(first.0, marks(stamp, "{size: 2, keys: [{a/b: x}]}").0);
     }
     for (stamp, says) in [
-        ("spec.token", "is no JSON pointer"),
-        ("[/spec/]", "is no JSON pointer"),
+        ("spec.token", "is not a JSON pointer"),
+        ("[/spec/]", "is not a JSON pointer"),
         ("/a, /b", "as a YAML list"),
     ] {
         let settings = format!(

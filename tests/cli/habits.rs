@@ -98,7 +98,7 @@ fn the_lines_of_kubectl_pass_and_fail() {
             "widget/main --for=jsonpath={.status",
             2,
             "",
-            "no JSONPath test",
+            "not a JSONPath test",
         ),
         ("zebra/main", 2, "", "unknown kind `zebra`"),
     ];

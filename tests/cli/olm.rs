@@ -57,7 +57,7 @@ fn approve_needs_one_subscription_and_one_version() {
             "{approve: 1.0.0}",
             "is for OLM's Subscriptions",
         ),
-        ("Subscription", "{approve: true}", "`true` is no version"),
+        ("Subscription", "{approve: true}", "`true` is not a version"),
         (
             "Subscription",
             "{approve: 1, minVersion: 2}",

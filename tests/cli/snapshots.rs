@@ -70,6 +70,7 @@ fn every_help_and_the_schema_read_as_before() {
     for name in [
         "render",
         "plan",
+        "status",
         "wait",
         "serve",
         "health",

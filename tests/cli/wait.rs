@@ -53,7 +53,7 @@ fn exit_codes_tell_the_endings_apart() {
         ("--for create", 0, "open"),
         ("--for delete --timeout 1", 4, "still exists"),
         ("--until synced", 2, "only Applications"),
-        ("--timeout soon", 2, "no length of time"),
+        ("--timeout soon", 2, "not a duration"),
         ("--context absent", 1, "cannot find a cluster"),
     ] {
         let ended = Process::against(&fake, &format!("{WAIT} {arguments}")).finish();

@@ -111,7 +111,7 @@ fn a_flag_that_would_have_no_effect_is_refused() {
         ("deploy shop --all", "--all is for kinds"),
         ("--health", "nothing to wait for"),
         ("--all", "nothing to wait for"),
-        ("deploy,", "is no kind"),
+        ("deploy,", "is not a kind"),
     ] {
         let error = read(line).unwrap_err();
         assert!(error.message.contains(message), "{line}: {error}");

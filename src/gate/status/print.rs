@@ -1,46 +1,19 @@
 //! A report as text or JSON. Statuses and logs are other people's text, so nothing in them reaches a terminal raw.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
 use jiff::Timestamp;
 
 use super::report::{Kind, Node, Report, State, Tree};
 use crate::spec::GoDuration;
+use crate::util::escape::{self, line};
 
 const BOLD: &str = "1";
 const DIM: &str = "2";
 
-/// Control characters, and those that break a line or turn its direction.
-fn is_unsafe(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-fn line(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
-    let escape = |c: char| {
-        if is_unsafe(c) {
-            c.escape_default().to_string()
-        } else {
-            c.into()
-        }
-    };
-    text.chars().map(escape).collect()
-}
-
-/// On one line. JSON itself escapes only the first 32 characters.
+/// On one line.
 pub fn json(report: &Report) -> String {
-    let mut out = String::new();
-    for character in serde_json::json!(report).to_string().chars() {
-        if is_unsafe(character) {
-            let _ = write!(out, "\\u{:04x}", u32::from(character));
-        } else {
-            out.push(character);
-        }
-    }
-    out + "\n"
+    escape::json(&serde_json::json!(report).to_string()) + "\n"
 }
 
 pub fn text(report: &Report, now: Timestamp, has_colour: bool) -> String {
@@ -259,7 +232,8 @@ Next step:   Mend it.
             (12, 1),
             "{text}"
         );
-        assert!(!(text + &json).replace('\n', "").contains(is_unsafe));
+        let both = (text + &json).replace('\n', "");
+        assert_eq!(line(&both), both);
         let read: serde_json::Value = serde_json::from_str(&json).unwrap();
         assert_eq!(read["apps"][0]["log"][0], odd);
     }

@@ -27,7 +27,7 @@ impl Gate {
     fn decide(&mut self, second: i64, severities: &[Option<Severity>]) -> Decision {
         let verdict = |severity: &Option<Severity>| {
             severity.map_or_else(Verdict::pass, |severity| {
-                Verdict::block("Pod/a", severity, "is unwell")
+                Verdict::block("Pod/a", severity, "is unhealthy")
             })
         };
         self.0.decide(

@@ -32,7 +32,7 @@ fn show(
         Some(_) => State::Closed,
     };
     let verdicts = vec![severity.map_or_else(Verdict::pass, |severity| {
-        Verdict::block("Pod/a", severity, "is unwell")
+        Verdict::block("Pod/a", severity, "is unhealthy")
     })];
     let assessment = Assessment {
         state,
@@ -44,7 +44,7 @@ fn show(
         wake: None,
     };
     placeholder.notice_job(job, at(second));
-    placeholder.show(&assessment, "it is unwell", job, Some(deployment))
+    placeholder.show(&assessment, "it is unhealthy", job, Some(deployment))
 }
 
 #[test]

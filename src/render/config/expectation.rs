@@ -117,7 +117,7 @@ impl Abbreviated for RawExpectation {
             )),
             word if nearest(word, ["children"]).is_some() && !word.contains('/') => {
                 Err(Invalid::new(
-                    format!("`{word}` is no expectation"),
+                    format!("`{word}` is not an expectation"),
                     "did you mean `children`?",
                 ))
             }

@@ -74,7 +74,7 @@ with_options! {
     pub struct RuleConfig {
         #[serde(rename = "match")]
         pub matcher: Option<Match>,
-        /// It is no error if nothing matches.
+        /// It is not an error if nothing matches.
         pub optional: Option<Flag>,
         /// Sets the objects' sync wave.
         pub wave: Option<Whole<i32>>,

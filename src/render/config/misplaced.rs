@@ -33,7 +33,7 @@ fn our_keys(map: &Value) -> impl Iterator<Item = &String> {
 pub fn check(document: &Document) -> Result<()> {
     let refuse = |key: &str, path: &[&str]| {
         let error = Diagnostic::new(format!(
-            "`{key}` is no annotation here, and would be ignored"
+            "`{key}` is not an annotation here, and would be ignored"
         ));
         Err(error
             .help("write it under `metadata.annotations`, as `key: value`")

@@ -26,7 +26,7 @@ macro_rules! with_options {
             pub timeout: Option<crate::spec::Timeout>,
             /// `continue` opens the gate with a warning, at the timeout or on a final failure.
             pub on_timeout: Option<crate::spec::OnTimeout>,
-            /// How long a failure that may heal is put up with. Default 1m.
+            /// How long a failure that may heal is tolerated. Default 1m.
             #[schemars(with = "Option<crate::render::config::options::Length>")]
             pub grace: Option<crate::spec::GoDuration>,
             /// How long everything must stay good before the gate opens.

@@ -363,7 +363,7 @@ fn check(config: &Config, value: &Value, origin: &Origin) -> Result<()> {
         .into_iter()
         .find(|(_, name)| name.is_some_and(|name| !name.split('.').all(is_dns_label)))
     {
-        let error = Diagnostic::new(format!("`{name}` is no Kubernetes name"))
+        let error = Diagnostic::new(format!("`{name}` is not a Kubernetes name"))
             .help("use lower-case letters, digits and `-`");
         return Err(error.at(origin.location(path)));
     }

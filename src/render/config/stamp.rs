@@ -121,7 +121,7 @@ impl FromStr for Pointer {
         let steps = text.strip_prefix('/').filter(|_| !has_bad_escape);
         let Some(steps) = steps.filter(|steps| !steps.split('/').any(str::is_empty)) else {
             return Err(Invalid::new(
-                format!("`{text}` is no JSON pointer"),
+                format!("`{text}` is not a JSON pointer"),
                 "write it like `/spec/token`, with `~1` for a `/` in a key and `~0` for a `~`",
             ));
         };

@@ -60,7 +60,7 @@ pub fn check_fields(raw: &RawExpectation, scope: &Scope<'_>) -> Check {
     {
         return refuse(
             "namespace",
-            "this is no namespace",
+            "this is not a namespace",
             "use lower-case letters, digits and `-`",
         );
     }

@@ -120,7 +120,7 @@ impl Tool {
         let mut error = Diagnostic::new(format!("`{name}` failed ({status}): {}", said.trim()));
         error.has_lines = true;
         Err(error.help(format!(
-            "mend what it reports; running `{name}` in the app's folder shows the same"
+            "fix what it reports; running `{name}` in the app's folder shows the same"
         )))
     }
 }

@@ -44,7 +44,7 @@ fn judge(extension: &CachedObject, context: &RuleContext<'_>) -> Verdict {
     let current = |kind| condition(body, kind).filter(|condition| !condition.is_stale(body));
     let own = match (current("Installed"), current("Progressing")) {
         (_, Some(progressing)) if progressing.status == "False" => {
-            context.failed(extension, format!("needs a person: {progressing}"))
+            context.failed(extension, format!("needs manual action: {progressing}"))
         }
         (_, Some(progressing)) if progressing.reason == "Retrying" => {
             context.failing(extension, format!("has {progressing}"))

@@ -86,7 +86,7 @@ fn a_parent_without_a_generation_gets_ten_seconds_to_react() {
 }
 
 #[test]
-fn the_older_annotation_goes_on_without_children_but_not_over_unwell_ones() {
+fn the_older_annotation_goes_on_without_children_but_not_over_unhealthy_ones() {
     let mut scenario = parent("");
     scenario.spec.expectations[0]
         .children
