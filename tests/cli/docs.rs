@@ -85,7 +85,7 @@ fn every_manifest_works() {
                 .objects()
                 .one("Kafka");
             }
-            Some("Application") => {
+            Some("Application") if value["spec"].is_object() => {
                 write_files(&repo.path(".."), &[("app.yaml", &block)]);
                 assert!(
                     !run(

@@ -192,7 +192,7 @@ fn bad_settings() {
             "cannot stand in the PreSync phase",
         ),
         ("gates: [{waitFor: children}]", "stands on none"),
-        ("gateNamespace: My Team", "no Kubernetes name"),
+        ("gateNamespace: My Team", "not a Kubernetes name"),
         ("pod: {tolerations: []}", "unknown field `tolerations`"),
         (
             "helm: {valuesFiles: [a.yaml]}",
