@@ -16,10 +16,15 @@ data:
     local function verdict(status, condition)
       return {status = status, message = condition and condition.message or ""}
     end
+    local labels = obj.metadata.labels or {}
+    -- Argo CD calls a resumed Job Healthy, which must not open a gate that has yet to speak.
+    local gate = found.WavegateWaiting or (labels["app.kubernetes.io/managed-by"] == "wavegate" and {})
+    if found.Failed and gate and gate.status == "True" then
+      return verdict("Degraded", {message = (found.Failed.message or "") .. "; it was " .. (gate.message or "waiting")})
+    end
     if found.Failed then
       return verdict("Degraded", found.Failed)
     end
-    local gate = found.WavegateWaiting
     if found.Suspended and found.Suspended.status == "True" then
       return verdict("Suspended", gate and {message = "the gate's Job is suspended"})
     end

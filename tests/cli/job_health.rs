@@ -16,11 +16,16 @@ fn settings() -> Option<Value> {
 
 /// Each condition is written `Type=Status`, and has its type as its message. Without a status it has no message either.
 fn verdict(settings: &Value, conditions: &str) -> String {
+    verdict_with_labels(settings, "{}", conditions)
+}
+
+fn verdict_with_labels(settings: &Value, labels: &str, conditions: &str) -> String {
     let condition = |text: &str| match text.split_once('=') {
         Some((kind, status)) => json!({"type": kind, "status": status, "message": kind}),
         None => json!({"type": text}),
     };
     let mut job = yaml("{apiVersion: batch/v1, kind: Job, metadata: {name: a}}");
+    job["metadata"]["labels"] = yaml(labels);
     if !conditions.is_empty() {
         job["status"]["conditions"] = conditions.split_whitespace().map(condition).collect();
     }
@@ -77,11 +82,30 @@ fn a_gate_shows_its_blocker_until_it_ends_and_passes_only_when_complete() {
             "Suspended=True",
             "Suspended: the gate's Job is suspended",
         ),
-        ("True", "Failed=True", "Degraded: Failed"),
+        (
+            "True",
+            "Failed=True",
+            "Degraded: Failed; it was WavegateWaiting",
+        ),
+        ("False", "Failed=True", "Degraded: Failed"),
         ("True", "Complete=True", "Healthy: open"),
         ("False", "Complete=True", "Healthy: WavegateWaiting"),
     ] {
         let conditions = format!("WavegateWaiting={waiting} {rest}");
         assert_eq!(verdict(&settings, &conditions), expected, "{conditions}");
     }
+}
+
+#[test]
+fn a_resumed_gate_that_has_said_nothing_stays_shut() {
+    let Some(settings) = settings() else { return };
+    let gate = |conditions| {
+        verdict_with_labels(
+            &settings,
+            "{app.kubernetes.io/managed-by: wavegate}",
+            conditions,
+        )
+    };
+    assert_eq!(gate("Suspended=False"), "Progressing: ");
+    assert_eq!(gate("Suspended=False Complete=True"), "Healthy: open");
 }

@@ -1,5 +1,6 @@
 //! `status`, on a fake API server.
 
+mod causes;
 mod scene;
 
 use std::io::{BufRead, BufReader};
@@ -329,7 +330,13 @@ fn apps_that_wait_for_each_other_are_shown_once() {
     scene.gated("b", &app_target("a"));
     let text = scene.status("-A").text();
     assert_eq!(text.matches(": gate ").count(), 2, "{text}");
-    assert_has(&text, &["Application/argocd/a is syncing (see above)"]);
+    assert_has(
+        &text,
+        &[
+            "First cause: Application/argocd/a is in a deadlock",
+            "open one of the gates",
+        ],
+    );
 }
 
 #[test]

@@ -9,12 +9,14 @@ use serde_json::{Value, json};
 
 use crate::gate::Mode;
 use crate::gate::evaluate::{Assessment, Ending, State};
+use crate::gate::watch::Backoff;
 use crate::gate::watch::http::{self as client, Failure};
-use crate::spec::GateKind;
-use crate::spec::{BLOCKER_CHANGED, Spec, WAITING_CONDITION};
+use crate::spec::{BLOCKER_CHANGED, GateKind, Spec, WAITING_CONDITION};
 use crate::util::escape;
 
 const WRITE_DEADLINE: Duration = Duration::from_secs(3);
+/// The reason for a failure goes with the pod unless it reaches the Job.
+const LAST_WORD_ATTEMPTS: usize = 4;
 const LONGEST_EVENT: usize = 4000;
 const LONGEST_CONDITION: usize = 30_000;
 const TERMINATION_LOG: &str = "/dev/termination-log";
@@ -217,14 +219,20 @@ impl Recorder {
         }
         let message = clipped(&note.message, LONGEST_CONDITION);
         let target = job_condition("FailureTarget", "True", note.reason, message);
-        if let Err(failure) = self
-            .patch_job(json!({"status": {"conditions": [target, no_longer_waiting(note)]}}))
-            .await
-        {
-            tracing::warn!(
-                "cannot put the reason in the Job's status: {}",
-                failure.message
-            );
+        let patch = json!({"status": {"conditions": [target, no_longer_waiting(note)]}});
+        let mut backoff = Backoff::up_to(WRITE_DEADLINE);
+        for attempt in 1..=LAST_WORD_ATTEMPTS {
+            match self.patch_job(patch.clone()).await {
+                Ok(()) => return,
+                Err(failure) if attempt == LAST_WORD_ATTEMPTS || failure.is_denial() => {
+                    tracing::warn!(
+                        "cannot put the reason in the Job's status: {}",
+                        failure.message
+                    );
+                    return;
+                }
+                Err(_) => backoff.pause(None).await,
+            }
         }
     }
 

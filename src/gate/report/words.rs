@@ -49,11 +49,13 @@ fn all_unmet(
     describe: impl Fn(&Expectation, &Verdict) -> String,
 ) -> String {
     let all = spec.expectations.iter().zip(&assessment.verdicts);
-    let blocked: Vec<_> = all
-        .filter(|(_, verdict)| !verdict.holds())
-        .map(|(expectation, verdict)| describe(expectation, verdict))
-        .collect();
-    blocked.join(" | ")
+    let mut blocked: Vec<_> = all.filter(|(_, verdict)| !verdict.holds()).collect();
+    // The gravest come first, because a long message is cut at its end.
+    blocked.sort_by_key(|(_, verdict)| std::cmp::Reverse(verdict.blockers[0].severity));
+    let described = blocked
+        .iter()
+        .map(|(expectation, verdict)| describe(expectation, verdict));
+    described.collect::<Vec<_>>().join(" | ")
 }
 
 /// What holds a closed gate. It names no age and no time left, so it stays true for as long as it is shown, and it is

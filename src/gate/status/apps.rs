@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::judge::{app_blocker, controller_namespace};
 use super::report::{Kind, Node, Report, State, Tree};
-use super::view::{Found, View};
+use super::view::{Found, View, remote_cluster};
 use super::world::Id;
 use super::{Query, gates, leftovers, steps};
 use crate::rules::{Blocker, Verdict, WatchSpec};
@@ -26,6 +26,8 @@ pub struct Builder<'a> {
     visited: BTreeMap<Id, bool>,
     /// Those that another app leads to.
     below: BTreeSet<Id>,
+    /// The apps above this one whose gates wait, each for the next.
+    waiters: Vec<Id>,
     depth: usize,
 }
 
@@ -38,6 +40,7 @@ pub fn report(view: &View<'_>, query: &Query, now: Timestamp) -> Result<Report> 
         now,
         visited: BTreeMap::new(),
         below: BTreeSet::new(),
+        waiters: Vec::new(),
         depth: 0,
     };
     let (tops, leftovers) = if let Some(name) = &query.name {
@@ -151,6 +154,18 @@ fn nested(app: &Value) -> impl Iterator<Item = Id> {
         .filter(|id| id.group_kind().is_argocd_app())
 }
 
+fn is_tracked_by(object: &Value, app: &Value) -> bool {
+    let tracker = json::annotation(object, "argocd.argoproj.io/tracking-id")
+        .and_then(|id| id.split(':').next())
+        .unwrap_or_else(|| {
+            text(
+                object,
+                &["metadata", "labels", "app.kubernetes.io/instance"],
+            )
+        });
+    tracker.rsplit('_').next() == Some(json::name(app))
+}
+
 impl<'a> Builder<'a> {
     /// A tree for each held app that is not in the tree of another.
     fn held(&mut self, all: &[&'a Value]) -> Vec<Node> {
@@ -188,8 +203,17 @@ impl<'a> Builder<'a> {
     /// `awaited` is what the gate above has against it.
     pub fn app(&mut self, app: &'a Value, awaited: Option<&Blocker>) -> Node {
         let (id, own) = (Id::of(app), self.blocker(app));
-        let mut node = match awaited.or(own.as_ref()) {
+        if awaited.is_some() && self.waiters.contains(&id) {
+            let message = "is in a deadlock: its own gate, above, waits for this one";
+            return Node {
+                next_step: Some(steps::FOR_DEADLOCK.into()),
+                ..Node::new(Kind::App, &id, State::Failing, message)
+            };
+        }
+        let urgent = own.as_ref().filter(|own| steps::needs_action(own));
+        let mut node = match urgent.or(awaited).or(own.as_ref()) {
             Some(blocker) => Node {
+                needs_action: urgent.is_some(),
                 next_step: Some(steps::for_app(app, blocker, own.as_ref())),
                 ..Node::new(
                     Kind::App,
@@ -220,14 +244,19 @@ impl<'a> Builder<'a> {
         self.visited.insert(id.clone(), true);
         self.depth += 1;
         if own.is_some() {
+            self.waiters.push(id.clone());
             self.add_gates(&mut node, app);
+            self.waiters.pop();
+            node.needs_action &= node.children.is_empty();
         }
         if node.children.is_empty() {
             if own.is_some() {
                 self.add_resources(&mut node, app);
             }
             // Argo CD calls an app Healthy whatever the apps in it are.
+            let waiters = std::mem::take(&mut self.waiters);
             self.add_nested(&mut node, app);
+            self.waiters = waiters;
         }
         self.depth -= 1;
         self.visited.insert(id, !node.children.is_empty());
@@ -237,25 +266,39 @@ impl<'a> Builder<'a> {
     fn add_nested(&mut self, node: &mut Node, app: &Value) {
         let mut apps: Vec<_> = nested(app).flat_map(|id| self.apps_of(app, &id)).collect();
         apps.sort_by_key(|app| !gates::may_hold(app));
-        let mut listed = 0;
+        let mut children = Vec::new();
         for app in apps {
             if self.visited.contains_key(&Id::of(app)) {
                 continue;
             }
-            if listed == Verdict::LISTED {
+            let may_lead_to_a_gate = gates::may_hold(app) || nested(app).next().is_some();
+            if children.len() >= Verdict::LISTED && !may_lead_to_a_gate {
                 node.unlisted += usize::from(self.blocker(app).is_some());
                 continue;
             }
             let child = self.app(app, None);
             if child.state != State::Ready || !child.children.is_empty() {
-                node.children.push(child);
-                listed += 1;
+                children.push(child);
             }
         }
+        children.sort_by_key(|child| !child.has_gate());
+        node.adopt(children, |child| child);
     }
 
     /// The app itself, or those of a set.
     fn apps_of(&self, parent: &Value, id: &Id) -> Vec<&'a Value> {
+        // Its destination may be this cluster by another name. Otherwise an app of that name here is another app.
+        if let Some(cluster) = remote_cluster(parent)
+            && !self
+                .view
+                .app(id)
+                .object()
+                .is_some_and(|it| is_tracked_by(it, parent))
+        {
+            self.view
+                .note_unseen(id, &format!("it is on the cluster {cluster}"));
+            return Vec::new();
+        }
         if id.group_kind() == APPLICATION_SET {
             let is_it =
                 |owner: &Value| owner["kind"] == id.kind && text(owner, &["name"]) == id.name;

@@ -13,11 +13,8 @@ use super::world::{Id, Topic};
 use crate::rules::health::{Checks, Condition, Status, condition};
 use crate::rules::{Blocker, Severity};
 use crate::spec::kinds::{APPLICATION, DEPLOYMENT, JOB};
-use crate::spec::{CONTAINER, Expectation, NAME_PREFIX, SPEC_VARIABLE, Spec};
+use crate::spec::{CONTAINER, Expectation, NAME_PREFIX, SPEC_VARIABLE, Spec, WAITING_CONDITION};
 use crate::util::json::{self, items, text};
-
-/// The condition in which a gate keeps its present blocker. Older gates do not.
-const WAITING: &str = "WavegateWaiting";
 
 pub struct Gate<'a> {
     id: Id,
@@ -190,9 +187,14 @@ impl<'a> Builder<'a> {
         let failure = ending
             .map(|failed| failed.message)
             .or(has_failed(task).then(|| text(task, &["message"])));
+        let kept = condition(object, WAITING_CONDITION).filter(Condition::is_true);
         if let Some(failure) = failure {
             (node.state, node.message) = (State::Failed, "has failed".into());
-            node.says = Some(tidy(failure));
+            // A gate that was killed had no last word.
+            node.says = Some(tidy(&match &kept {
+                Some(waiting) => format!("{failure}; it was {}", waiting.message),
+                None => failure.into(),
+            }));
         }
         node.next_step = Some(steps::for_gate(app, id, failure.is_some()));
         if object.is_null() {
@@ -211,9 +213,12 @@ impl<'a> Builder<'a> {
         }
         // A placeholder's pod is unready whenever its gate is closed.
         if json::number(object, &["status", "ready"]).unwrap_or(0) == 0 {
-            node.children.splice(..0, self.broken_pod(app, id));
+            let trouble = self
+                .broken_pod(app, id)
+                .or_else(|| self.missing_pod(app, object));
+            node.children.splice(..0, trouble);
         }
-        let kept = condition(object, WAITING).filter(Condition::is_true);
+
         let words = match kept.map(|waiting| waiting.message) {
             // We may be allowed to see what the gate is not.
             Some(words) => {
@@ -226,22 +231,41 @@ impl<'a> Builder<'a> {
         node
     }
 
-    /// Its own last word or, if it has said nothing, Kubernetes' last warning, such as that its pod was refused.
-    fn last_event(&self, app: &Value, gate: &Value) -> Option<&'a str> {
+    fn events(&self, app: &Value, gate: &Value) -> impl Iterator<Item = &'a Value> + use<'a> {
         let (of, uid) = (Id::of(gate), text(gate, &["metadata", "uid"]).into());
-        let events = items(self.view.ask(app, Topic::Events { of, uid })?, &["items"]);
-        let is_own = |event: &Value| event["source"]["component"] == "wavegate";
-        let last = events
-            .iter()
-            .filter(|event| is_own(event) || event["type"] == "Warning")
-            .max_by_key(|event| {
-                (
-                    is_own(event),
-                    text(event, &["lastTimestamp"]),
-                    json::name(event),
-                )
-            })?;
-        Some(text(last, &["message"]))
+        let list = self.view.ask(app, Topic::Events { of, uid });
+        list.into_iter().flat_map(|list| items(list, &["items"]))
+    }
+
+    /// Its own last word or, if it has said nothing, Kubernetes' last warning.
+    fn last_event(&self, app: &Value, gate: &Value) -> Option<&'a str> {
+        latest(self.events(app, gate).filter(|event| is_own(event))).or_else(|| {
+            latest(
+                self.events(app, gate)
+                    .filter(|event| event["type"] == "Warning"),
+            )
+        })
+    }
+
+    /// Why Kubernetes has not made the pod of a gate's Job, such as a quota.
+    fn missing_pod(&self, app: &Value, gate: &Value) -> Option<Node> {
+        let id = Id::of(gate);
+        if id.group_kind() != JOB || json::number(gate, &["status", "active"]).unwrap_or(0) > 0 {
+            return None;
+        }
+        let warning = latest(
+            self.events(app, gate)
+                .filter(|event| event["type"] == "Warning" && !is_own(event)),
+        )?;
+        Some(Node {
+            next_step: Some(steps::for_object(Some(&id), "")),
+            ..Node::new(
+                Kind::Object,
+                &id,
+                State::Failing,
+                format!("has no pod: {warning}"),
+            )
+        })
     }
 
     /// Returns whether they tell why the gate is closed.
@@ -382,4 +406,14 @@ fn grace_note(judged: &Judgement) -> Option<String> {
     Some(format!(
         "It gives up sooner if a failure lasts for its grace of {grace}."
     ))
+}
+
+fn is_own(event: &Value) -> bool {
+    event["source"]["component"] == "wavegate"
+}
+
+/// The message of the last one.
+fn latest<'e>(events: impl Iterator<Item = &'e Value>) -> Option<&'e str> {
+    let last = events.max_by_key(|event| (text(event, &["lastTimestamp"]), json::name(event)))?;
+    Some(text(last, &["message"]))
 }

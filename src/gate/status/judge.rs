@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Query;
+use super::steps::needs_action;
 use super::view::View;
 use super::world::{Id, Topic};
 use crate::gate::evaluate::{Assessment, GateState};
@@ -127,13 +128,10 @@ pub fn app_blocker(view: &View<'_>, query: &Query, app: &Value, now: Timestamp) 
         ..Spec::default()
     };
     match Judgement::new(view, spec, now, now) {
-        Ok(mut judged) => judged
-            .assessment
-            .verdicts
-            .pop()?
-            .blockers
-            .into_iter()
-            .next(),
+        Ok(mut judged) => {
+            let blockers = judged.assessment.verdicts.pop()?.blockers.into_iter();
+            blockers.min_by_key(|blocker| !needs_action(blocker))
+        }
         Err(error) => Some(Blocker::new(
             "",
             Severity::Blind,

@@ -8,8 +8,8 @@ use super::Query;
 use super::gates::{is_generated, is_syncing};
 use super::judge::controller_namespace;
 use super::report::Leftover;
-use super::steps::arguments;
-use super::view::{View, ours};
+use super::steps::{arguments, quoted};
+use super::view::{View, ours, remote_cluster};
 use super::world::Id;
 use crate::rules::WatchSpec;
 use crate::rules::health::condition;
@@ -68,9 +68,13 @@ fn leftover(app: Option<&Value>, objects: &BTreeSet<Id>) -> Option<Leftover> {
             .or_default()
             .push(arguments(&bare));
     }
+    let place = app
+        .and_then(remote_cluster)
+        .map(|cluster| format!("  # on the cluster {}", quoted(cluster)))
+        .unwrap_or_default();
     let command = |(namespace, names): (&String, Vec<String>)| match namespace.as_str() {
-        "" => format!("kubectl delete {}", names.join(" ")),
-        namespace => format!("kubectl delete -n {namespace} {}", names.join(" ")),
+        "" => format!("kubectl delete {}{place}", names.join(" ")),
+        namespace => format!("kubectl delete -n {namespace} {}{place}", names.join(" ")),
     };
     (!objects.is_empty()).then(|| Leftover {
         app: app.map(|app| Id::of(app).to_string()),

@@ -9,8 +9,8 @@ use super::gates::{has_failed, is_generated, is_syncing, tasks};
 use super::report::{Kind, Node, State};
 use super::steps;
 use super::world::{Id, Topic};
-use crate::rules::health::{Basis, Checks, Status, pod_problem};
-use crate::spec::kinds::POD;
+use crate::rules::health::{Basis, Checks, Status, condition, pod_problem};
+use crate::spec::kinds::{DAEMON_SET, POD, REPLICA_SET, STATEFUL_SET};
 use crate::util::credentials;
 use crate::util::json::{self, items, text};
 
@@ -43,14 +43,28 @@ fn crashed(pod: &Value) -> Option<(&str, bool)> {
         .flatten()
         .filter(|container| container["ready"] != true);
     unready.find_map(|container| {
+        let is_looping = container["state"]["waiting"]["reason"] == "CrashLoopBackOff";
         let has_crashed = |run| {
-            json::number(container, &[run, "terminated", "exitCode"]).is_some_and(|code| code != 0)
+            json::number(container, &[run, "terminated", "exitCode"])
+                .is_some_and(|code| code != 0 || is_looping)
         };
         let run = ["state", "lastState"]
             .into_iter()
             .find(|run| has_crashed(run))?;
         Some((text(container, &["name"]), run == "lastState"))
     })
+}
+
+/// A workload replaces an evicted pod, and may keep it for days. A task's failed pod is its outcome.
+fn is_current(pod: &Value) -> bool {
+    let is_workload = |owner: &Value| {
+        [REPLICA_SET.kind, STATEFUL_SET.kind, DAEMON_SET.kind].contains(&text(owner, &["kind"]))
+    };
+    let was_replaced = pod["status"]["phase"] == "Failed"
+        && items(pod, &["metadata", "ownerReferences"])
+            .iter()
+            .any(is_workload);
+    !was_replaced && pod["metadata"]["deletionTimestamp"].is_null()
 }
 
 fn log_line(line: &Value) -> String {
@@ -121,18 +135,49 @@ impl Builder<'_> {
     pub fn object(&self, app: &Value, id: &Id, state: State, message: &str) -> Node {
         let mut node = Node::new(Kind::Object, id, state, message);
         node.next_step = Some(steps::for_object(Some(id), &node.message));
-        match self.broken_pod(app, id) {
+        match self
+            .broken_pod(app, id)
+            .or_else(|| self.unready_pod(app, id, state))
+        {
             Some(pod) if id.group_kind() == POD => return pod,
             pod => node.children.extend(pod),
         }
         node
     }
 
+    /// The newest pod of `owner` that is slow to start, or fails its readiness probe.
+    fn unready_pod(&self, app: &Value, owner: &Id, state: State) -> Option<Node> {
+        let pods = self
+            .view
+            .pods(app, owner)
+            .into_iter()
+            .filter(|pod| is_current(pod));
+        let unready = pods.filter(|pod| {
+            owner.group_kind() != POD
+                && matches!(text(pod, &["status", "phase"]), "Pending" | "Running")
+                && !condition(pod, "Ready").is_some_and(|ready| ready.is_true())
+        });
+        let pod = unready.max_by_key(|pod| text(pod, &["metadata", "creationTimestamp"]))?;
+        let mut containers = items(pod, &["status", "containerStatuses"]).iter();
+        let waiting = containers.find_map(|one| one["state"]["waiting"]["reason"].as_str());
+        let reason = waiting.unwrap_or_else(|| text(pod, &["status", "phase"]));
+        let id = Id::of(pod);
+        Some(Node {
+            next_step: Some(steps::for_pod(&id, "", None)),
+            ..Node::new(
+                Kind::Pod,
+                &id,
+                state,
+                format!("is not ready: it is {reason}"),
+            )
+        })
+    }
+
     /// The newest pod of `owner` that cannot be placed, pulled or kept running. Its siblings would say the same.
     pub fn broken_pod(&self, app: &Value, owner: &Id) -> Option<Node> {
         let pods = self.view.pods(app, owner).into_iter();
         let (pod, problem) = pods
-            .filter(|pod| pod["metadata"]["deletionTimestamp"].is_null())
+            .filter(|pod| is_current(pod))
             .filter_map(|pod| Some((pod, pod_problem(pod)?)))
             .max_by_key(|(pod, _)| text(pod, &["metadata", "creationTimestamp"]))?;
         let (id, crashed) = (Id::of(pod), crashed(pod));

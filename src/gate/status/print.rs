@@ -97,6 +97,9 @@ impl Page {
             if let Some(step) = &cause.next_step {
                 self.row(&[(BOLD, "Next step:   "), ("", step)]);
             }
+            if let Some(step) = &cause.then {
+                self.row(&[(BOLD, "Then:        "), ("", step)]);
+            }
             self.row(&[]);
         }
     }
@@ -185,7 +188,7 @@ mod tests {
         let mut gate = Node::new(Kind::Gate, "Job/g", State::Waiting, "is closed");
         (gate.wave, gate.deadline, gate.unlisted) = (Some("wave 1".into()), Some(at(90)), 2);
         let mut pod = Node::new(Kind::Pod, "Pod/p", State::Failing, "has crashed");
-        (pod.log, pod.next_step) = (vec!["no database".into()], Some("Mend it.".into()));
+        (pod.log, pod.next_step) = (vec!["no database".into()], Some("Fix it.".into()));
         gate.children = vec![
             Node::new(Kind::Object, "Service/s", State::Waiting, "is slow"),
             pod,
@@ -205,7 +208,7 @@ mod tests {
 └─ · wave 2 has not begun
 
 First cause: Pod/p has crashed
-Next step:   Mend it.
+Next step:   Fix it.
 ";
         let report = report(top);
         assert_eq!(text(&report, at(0), false), expected);

@@ -31,6 +31,9 @@ pub struct Cause {
     pub subject: String,
     pub message: String,
     pub next_step: Option<String>,
+    /// The step after that, for a gate that has failed meanwhile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub then: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -110,6 +113,9 @@ pub struct Node {
     /// Its children are at another place in the report.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_repeated: bool,
+    /// It is a cause in itself, whatever is below it.
+    #[serde(skip)]
+    pub needs_action: bool,
 }
 
 impl Node {
@@ -128,6 +134,7 @@ impl Node {
             children: Vec::new(),
             unlisted: 0,
             is_repeated: false,
+            needs_action: false,
         }
     }
 
@@ -142,13 +149,16 @@ impl Node {
         self.kind == Kind::Gate || self.children.iter().any(Self::has_gate)
     }
 
-    /// The gravest node with nothing wrong below it, and the first of several.
-    fn first_cause(&self) -> Option<&Self> {
-        let below = self.children.iter().filter_map(Self::first_cause);
-        below
-            .filter(|cause| cause.state != State::Unknown || self.says.is_none())
-            .min_by_key(|cause| (cause.is_repeated, std::cmp::Reverse(cause.state)))
-            .or((self.state > State::Pending).then_some(self))
+    /// The way to the gravest node with nothing wrong below it, and to the first of several. That node comes first.
+    fn path_to_cause(&self) -> Option<Vec<&Self>> {
+        let below = self.children.iter().filter(|_| !self.needs_action);
+        let mut path = below
+            .filter_map(Self::path_to_cause)
+            .filter(|path| path[0].state != State::Unknown || self.says.is_none())
+            .min_by_key(|path| (path[0].is_repeated, std::cmp::Reverse(path[0].state)))
+            .or_else(|| (self.state > State::Pending).then(Vec::new))?;
+        path.push(self);
+        Some(path)
     }
 }
 
@@ -159,13 +169,21 @@ pub fn tidy(message: &str) -> String {
 
 impl From<Node> for Tree {
     fn from(top: Node) -> Self {
-        let cause = top.first_cause().map(|node| Cause {
-            subject: node.subject.clone(),
-            message: match &node.says {
-                Some(words) => format!("{}, and says: {words}", node.message),
-                None => node.message.clone(),
-            },
-            next_step: node.next_step.clone(),
+        let cause = top.path_to_cause().map(|path| {
+            let node = path[0];
+            // A gate that has failed does not open when its cause is gone.
+            let failed = path[1..]
+                .iter()
+                .find(|above| above.kind == Kind::Gate && above.state == State::Failed);
+            Cause {
+                subject: node.subject.clone(),
+                message: match &node.says {
+                    Some(words) => format!("{}, and says: {words}", node.message),
+                    None => node.message.clone(),
+                },
+                next_step: node.next_step.clone(),
+                then: failed.and_then(|gate| gate.next_step.clone()),
+            }
         });
         Self { top, cause }
     }

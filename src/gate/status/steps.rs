@@ -2,14 +2,18 @@
 
 use serde_json::Value;
 
+use super::gates::is_syncing;
 use super::world::Id;
 use crate::rules::Blocker;
 use crate::spec::OPEN;
 use crate::spec::kinds::{INSTALL_PLAN, SUBSCRIPTION};
 use crate::util::json;
 
+const MANUAL: &str = "is OutOfSync and needs a manual sync";
+const WINDOW: &str = "is OutOfSync because";
+
 /// People paste these commands, and a name that the cluster refused can be any text.
-fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     if word
         .chars()
         .all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c))
@@ -35,22 +39,35 @@ pub fn arguments(id: &Id) -> String {
     }
 }
 
+/// Only the start of a message is about the app itself. The rest may quote the gates below it.
+fn is_in_error(message: &str) -> bool {
+    message
+        .split_once("Error: ")
+        .is_some_and(|(start, _)| start.starts_with("has "))
+}
+
+/// Whether the app would stay as it is even if its resources recovered.
+pub fn needs_action(blocker: &Blocker) -> bool {
+    let message = &blocker.message;
+    is_in_error(message)
+        || [MANUAL, WINDOW]
+            .iter()
+            .any(|start| message.starts_with(start))
+}
+
 /// `own` is what the app is without regard to the gate above it, which may not be allowed to read sync windows.
 pub fn for_app(app: &Value, blocker: &Blocker, own: Option<&Blocker>) -> String {
-    let says = |words| {
-        own.into_iter()
-            .chain([blocker])
-            .any(|one| one.message.contains(words))
-    };
+    let messages = || own.into_iter().chain([blocker]).map(|one| &one.message);
+    let says = |start| messages().any(|message| message.starts_with(start));
     let name = qualified(app);
-    if says("sync window") {
+    if says(WINDOW) || (says(MANUAL) && messages().any(|message| message.contains("sync window"))) {
         let project = quoted(json::text(app, &["spec", "project"]));
         format!("Wait for the sync window, or change it: argocd proj windows list {project}")
-    } else if says("needs a manual sync") {
+    } else if says(MANUAL) {
         format!("Sync it: argocd app sync {name}")
-    } else if says("no retry is coming") || says("needs a new sync") {
+    } else if says("failed to sync") || says("was stopped") {
         format!("Push a fix, or sync it again: argocd app sync {name}")
-    } else if says("Error") {
+    } else if messages().any(|message| is_in_error(message)) {
         format!(
             "Correct its source or its spec, then refresh it: argocd app get {name} --hard-refresh"
         )
@@ -64,6 +81,9 @@ pub fn for_app(app: &Value, blocker: &Blocker, own: Option<&Blocker>) -> String 
 }
 
 pub fn for_gate(app: &Value, gate: &Id, has_failed: bool) -> String {
+    if has_failed && is_syncing(app) {
+        return "Its sync is still running, and may retry the gate.".into();
+    }
     if has_failed {
         return format!(
             "Once the cause is gone, sync again: argocd app sync {}",
@@ -79,7 +99,10 @@ pub fn for_gate(app: &Value, gate: &Id, has_failed: bool) -> String {
     format!("Read its Events with `kubectl describe {gate}`.{by_hand}")
 }
 
-/// `id` is `None` for what does not exist, or is no single object.
+pub const FOR_DEADLOCK: &str =
+    "Remove one of these expectations in Git. To go on now, open one of the gates by hand.";
+
+/// `id` is `None` for what does not exist, or is not a single object.
 pub fn for_object(id: Option<&Id>, message: &str) -> String {
     let command = message.split_once("kubectl patch installplan ");
     match (command.and_then(|(_, rest)| rest.split(' ').next()), id) {
@@ -111,7 +134,7 @@ pub fn for_pod(pod: &Id, problem: &str, crashed: Option<(&str, bool)>) -> String
         }
         "Unschedulable" => "Make room on a node, or change the pod's requests and placement",
         "CreateContainerConfigError" => "Supply what the container's settings refer to",
-        _ => "Find out why it does not start",
+        _ => "Find out why it is not ready",
     };
     format!("{advice}. For details: kubectl describe {pod}")
 }

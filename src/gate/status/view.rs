@@ -51,7 +51,7 @@ pub fn ours(watch_spec: WatchSpec) -> WatchSpec {
 }
 
 /// The app's destination, unless that is the cluster that Argo CD runs on.
-fn remote_cluster(app: &Value) -> Option<&str> {
+pub fn remote_cluster(app: &Value) -> Option<&str> {
     let destination = |field| text(app, &["spec", "destination", field]);
     let local = ["", "in-cluster", "https://kubernetes.default.svc"];
     [destination("name"), destination("server")]

@@ -89,6 +89,10 @@ impl Task {
         self.hook_phase.is_some_and(Phase::has_failed) || self.status == "SyncFailed"
     }
 
+    pub fn was_applied(&self) -> bool {
+        self.status != "SyncFailed"
+    }
+
     fn is_gate(&self) -> bool {
         self.kind == "Job" && self.name.starts_with(NAME_PREFIX)
     }

@@ -3,6 +3,7 @@
 use crate::rules::argocd::{Application, OperationState, SyncStatus};
 use crate::rules::health::Status;
 use crate::spec::WAITING_FOR;
+use crate::spec::kinds::POD;
 
 const NAMED_RESOURCES: usize = 3;
 /// How much of a quote may go to the apps on the way to its cause. A blocker is cut at its end, where the cause is.
@@ -11,6 +12,16 @@ const LEFT_OUT: &str = "... ";
 
 fn first_few(entries: impl Iterator<Item = String>) -> String {
     entries.take(NAMED_RESOURCES).collect()
+}
+
+/// Argo CD's message for a failed Pod is its termination message, which can be the end of its log.
+fn without_log<'a>(kind: &str, message: &'a str) -> &'a str {
+    let is_the_kubelets = message.to_lowercase().starts_with("back-off ");
+    if kind != POD.kind || message.is_empty() || message == "OOMKilled" || is_the_kubelets {
+        message
+    } else {
+        "(its message may hold logs; `wavegate status` shows it)"
+    }
 }
 
 /// Whether this part of a gate's message only names one app, whose own gate the next part quotes.
@@ -60,7 +71,11 @@ pub fn progress(sync: &OperationState) -> String {
 
 /// What a failed sync said, and what its tasks add to that.
 pub fn failure(sync: &OperationState) -> String {
-    sync.message.clone() + &failed_tasks(sync)
+    let ran = sync.failed_tasks().filter(|task| task.was_applied());
+    let own = ran.fold(sync.message.clone(), |own, task| {
+        own.replace(&task.message, without_log(&task.kind, &task.message))
+    });
+    own + &failed_tasks(sync)
 }
 
 fn failed_tasks(sync: &OperationState) -> String {
@@ -70,6 +85,7 @@ fn failed_tasks(sync: &OperationState) -> String {
     first_few(details.map(|task| {
         let message = match task.message.split_once(WAITING_FOR) {
             Some((ending, blocker)) => format!("{ending}{WAITING_FOR}{}", shortened(blocker)),
+            None if task.was_applied() => without_log(&task.kind, &task.message).into(),
             None => task.message.clone(),
         };
         format!("; {}/{}: {message}", task.kind, task.name)
@@ -89,6 +105,14 @@ pub fn unhealthy_resources(app: &Application) -> String {
     cause
         + &first_few(unhealthy.map(|resource| {
             let (status, message) = resource.health();
+            let message = match status {
+                Status::Degraded => without_log(&resource.kind, message),
+                Status::Healthy
+                | Status::Progressing
+                | Status::Suspended
+                | Status::Missing
+                | Status::Unknown => message,
+            };
             format!("; {}/{}: {status} {message}", resource.kind, resource.name)
         }))
 }

@@ -107,3 +107,39 @@ fn the_job_health_script_changes_no_verdict_of_a_gate() {
     job(Some("return {status = 'Healthy'}"), failed).passes();
     job(Some("return {status = 'Degraded'}"), "").blocks(Failing, "is Degraded");
 }
+
+#[test]
+fn what_a_failed_pod_logged_is_not_repeated() {
+    let log = "+ export PGPASSWORD=hunter2";
+    let said = |status: String| {
+        let mut scenario = Scenario::new("application/a");
+        add_good_app(&mut scenario, "Application/a");
+        scenario.status("Application/a", &status);
+        scenario.verdict().blockers[0].message.clone()
+    };
+    let failed = |outcome: &str, own: &str| {
+        let task = format!("{{kind: Pod, name: migrate, {outcome}, message: '{log}'}}");
+        said(format!(
+            "operationState: {{phase: Failed, message: '{own}', syncResult: {{revision: aaaaaaaa, resources: [{task}]}}}}"
+        ))
+    };
+    let degraded =
+        format!("{{kind: Pod, name: migrate, health: {{status: Degraded, message: '{log}'}}}}");
+    for text in [
+        failed("hookPhase: Failed", "a task failed"),
+        failed(
+            "hookPhase: Failed",
+            &format!("a task failed, reason: {log}"),
+        ),
+        said(format!(
+            "health: {{status: Degraded}}, resources: [{degraded}]"
+        )),
+    ] {
+        assert!(
+            text.contains("may hold logs") && !text.contains("hunter2"),
+            "{text}"
+        );
+    }
+    // A pod that was refused never ran, so its message is the API server's.
+    assert!(failed("status: SyncFailed", "a task failed").contains(log));
+}
