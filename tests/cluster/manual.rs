@@ -34,6 +34,15 @@ fn steady_words(text: &str) -> Vec<&str> {
         .collect()
 }
 
+/// A line that ends in `[...]` was cut short for the page.
+fn is_as_shown(printed: &str, shown: &str) -> bool {
+    printed.lines().count() == shown.lines().count()
+        && printed.lines().zip(shown.lines()).all(|(printed, shown)| {
+            let (words, wanted) = (steady_words(printed), steady_words(shown));
+            words == wanted || (shown.ends_with("[...]") && words.starts_with(&wanted))
+        })
+}
+
 #[test]
 fn the_walkthrough_and_the_runbook_work_as_written() {
     for folder in ["playground", "git/shop"] {
@@ -54,7 +63,7 @@ fn the_walkthrough_and_the_runbook_work_as_written() {
                     eprintln!("$ {script}{printed}");
                     last = printed;
                 }
-                (steady_words(&last) == steady_words(shown)).then_some(())
+                is_as_shown(&last, shown).then_some(())
             });
             outputs += 1;
         } else {
