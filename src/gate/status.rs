@@ -4,6 +4,7 @@
 //! reads all of that at once, and the tree is built again. So rounds grow with the tree's depth, not with its width.
 
 mod apps;
+mod cache;
 mod gates;
 mod gather;
 mod judge;
@@ -13,15 +14,14 @@ pub mod print;
 mod report;
 mod steps;
 mod view;
-mod world;
 
 use jiff::Timestamp;
 
 pub use gather::Source;
 pub use report::Report;
 
+use self::cache::Cache;
 use self::view::View;
-use self::world::World;
 use crate::spec::{GlobalProject, Scripts};
 use crate::util::diagnostic::Result;
 
@@ -43,16 +43,16 @@ pub struct Query {
 }
 
 pub async fn look(source: &Source, query: &Query) -> Result<Report> {
-    let (mut world, reader) = (World::default(), source.reader());
+    let (mut cache, reader) = (Cache::default(), source.reader());
     let mut rounds = 0;
     loop {
-        let view = View::new(&world, source.is_argocd());
+        let view = View::new(&cache, source.is_argocd());
         let report = apps::report(&view, query, Timestamp::now());
         let wanted = view.into_wanted();
         rounds += 1;
         if wanted.is_empty() || rounds == MOST_ROUNDS {
             return report;
         }
-        reader.gather(wanted, &mut world).await;
+        reader.gather(wanted, &mut cache).await;
     }
 }

@@ -63,20 +63,23 @@ fn helm_set_is_refused_on_an_app_that_names_the_plugin() {
         ("Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}"),
         ("templates/a.yaml", &after()),
     ]);
-    let set = |app: &App| {
+    let set = |app: &App, flag: &str| {
         app.manifests();
         api::argocd_command()
-            .args(["app", "set", &app.name, "--helm-set", "a=b"])
+            .args(["app", "set", &app.name, flag, "a=b"])
             .output()
             .unwrap()
     };
     assert!(
-        set(&t.app("native", "source: {plugin: null}"))
+        set(&t.app("native", "source: {plugin: null}"), "--helm-set")
             .status
             .success()
     );
-    assert_has(
-        &String::from_utf8_lossy(&set(&t.app("", "{}")).stderr),
-        &["multiple application sources defined"],
-    );
+    let plugged = t.app("", "{}");
+    for flag in ["--helm-set", "--kustomize-image"] {
+        assert_has(
+            &String::from_utf8_lossy(&set(&plugged, flag).stderr),
+            &["multiple application sources defined"],
+        );
+    }
 }

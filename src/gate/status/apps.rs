@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::cache::Id;
 use super::judge::{app_blocker, controller_namespace};
 use super::report::{Kind, Node, Report, State, Tree};
 use super::view::{Found, View, remote_cluster};
-use super::world::Id;
 use super::{Query, gates, leftovers, steps};
 use crate::rules::{Blocker, Verdict, WatchSpec};
 use crate::spec::kinds::{APPLICATION, APPLICATION_SET};

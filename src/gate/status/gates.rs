@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::apps::Builder;
+use super::cache::{Id, Topic};
 use super::judge::Judgement;
 use super::report::{Kind, Node, State, tidy};
 use super::steps;
 use super::view::{Found, View};
-use super::world::{Id, Topic};
 use crate::rules::health::{Checks, Condition, Status, condition};
 use crate::rules::{Blocker, Severity};
 use crate::spec::kinds::{APPLICATION, DEPLOYMENT, JOB};

@@ -7,7 +7,7 @@ use futures::stream::{self, StreamExt};
 use kube::Client;
 use serde_json::Value;
 
-use super::world::{Question, Read, Topic, World};
+use super::cache::{Cache, Question, Read, Topic};
 use crate::gate::Mode;
 use crate::gate::watch::argocd::Api;
 use crate::gate::watch::cluster::{Cluster, Listing};
@@ -48,7 +48,7 @@ impl Source {
 }
 
 /// Where the wider list was refused, the narrow ones are made after all.
-fn joined(lists: Vec<WatchSpec>, world: &World) -> Vec<WatchSpec> {
+fn joined(lists: Vec<WatchSpec>, cache: &Cache) -> Vec<WatchSpec> {
     let mut by_kind = BTreeMap::<_, Vec<_>>::new();
     for list in lists {
         let kind = (list.group.clone(), list.kind.clone());
@@ -67,7 +67,7 @@ fn joined(lists: Vec<WatchSpec>, world: &World) -> Vec<WatchSpec> {
                 .selector
                 .take_if(|own| list.selector.as_ref() != Some(own));
         }
-        if lists.len() <= FEW_LISTS || wider.is(SECRET) || world.lists.contains_key(&wider) {
+        if lists.len() <= FEW_LISTS || wider.is(SECRET) || cache.lists.contains_key(&wider) {
             lists
         } else {
             vec![wider]
@@ -77,7 +77,7 @@ fn joined(lists: Vec<WatchSpec>, world: &World) -> Vec<WatchSpec> {
 }
 
 impl Reader<'_> {
-    pub async fn gather(&self, wanted: BTreeSet<Read>, world: &mut World) {
+    pub async fn gather(&self, wanted: BTreeSet<Read>, cache: &mut Cache) {
         let (mut lists, mut questions) = (Vec::new(), Vec::new());
         for read in wanted {
             match read {
@@ -85,7 +85,7 @@ impl Reader<'_> {
                 Read::Ask(question) => questions.push(question),
             }
         }
-        let lists = stream::iter(joined(lists, world)).map(async |list| {
+        let lists = stream::iter(joined(lists, cache)).map(async |list| {
             let listed = match self {
                 Self::Cluster(cluster) => cluster.list(&list).await,
                 Self::ArgoCd(api) => list_apps(api, &list).await,
@@ -103,8 +103,8 @@ impl Reader<'_> {
             lists.buffer_unordered(AT_ONCE).collect::<Vec<_>>(),
             answers.buffer_unordered(AT_ONCE).collect::<Vec<_>>()
         );
-        world.lists.extend(lists);
-        world.answers.extend(answers);
+        cache.lists.extend(lists);
+        cache.answers.extend(answers);
     }
 }
 

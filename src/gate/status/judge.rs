@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Query;
+use super::cache::{Id, Topic};
 use super::steps::needs_action;
 use super::view::View;
-use super::world::{Id, Topic};
 use crate::gate::evaluate::{Assessment, GateState};
 use crate::rules::argocd::WindowsAnswer;
 use crate::rules::store::{Change, KindChange, ReadError};

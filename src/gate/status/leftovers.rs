@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::Query;
+use super::cache::Id;
 use super::gates::{is_generated, is_syncing};
 use super::judge::controller_namespace;
 use super::report::Leftover;
 use super::steps::{arguments, quoted};
 use super::view::{View, ours, remote_cluster};
-use super::world::Id;
 use crate::rules::WatchSpec;
 use crate::rules::health::condition;
 use crate::spec::kinds::JOB;

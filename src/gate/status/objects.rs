@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::apps::Builder;
+use super::cache::{Id, Topic};
 use super::gates::{has_failed, is_generated, is_syncing, tasks};
 use super::report::{Kind, Node, State};
 use super::steps;
-use super::world::{Id, Topic};
 use crate::rules::health::{Basis, Checks, Status, condition, pod_problem};
 use crate::spec::kinds::{DAEMON_SET, POD, REPLICA_SET, STATEFUL_SET};
 use crate::util::credentials;

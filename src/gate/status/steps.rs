@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::cache::Id;
 use super::gates::is_syncing;
-use super::world::Id;
 use crate::rules::Blocker;
 use crate::spec::OPEN;
 use crate::spec::kinds::{INSTALL_PLAN, SUBSCRIPTION};

@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
-use super::world::{Id, Matches, Question, Read, Topic, World, plain};
+use super::cache::{Cache, Id, Matches, Question, Read, Topic, plain};
 use crate::rules::WatchSpec;
 use crate::spec::kinds::{
     CRON_JOB, DAEMON_SET, DEPLOYMENT, GroupKind, JOB, POD, REPLICA_SET, STATEFUL_SET,
@@ -21,7 +21,7 @@ use crate::util::json::{items, text};
 const FEW_PODS: usize = 3;
 
 pub struct View<'a> {
-    world: &'a World,
+    cache: &'a Cache,
     pub is_argocd: bool,
     wanted: RefCell<BTreeSet<Read>>,
     unseen: RefCell<BTreeSet<String>>,
@@ -94,9 +94,9 @@ fn owned<'v>(
 }
 
 impl<'a> View<'a> {
-    pub fn new(world: &'a World, is_argocd: bool) -> Self {
+    pub fn new(cache: &'a Cache, is_argocd: bool) -> Self {
         Self {
-            world,
+            cache,
             is_argocd,
             wanted: RefCell::default(),
             unseen: RefCell::default(),
@@ -124,11 +124,11 @@ impl<'a> View<'a> {
                 return None;
             }
             (request.namespace, request.name, request.selector) = (None, None, None);
-            if let Some(Err(reason)) = self.world.lists.get(&request) {
+            if let Some(Err(reason)) = self.cache.lists.get(&request) {
                 return Some(Err(reason));
             }
         }
-        let listed = self.world.list(watch_spec);
+        let listed = self.cache.list(watch_spec);
         if listed.is_none() {
             self.wanted.borrow_mut().insert(Read::List(request));
         }
@@ -149,7 +149,7 @@ impl<'a> View<'a> {
     /// The answer, if someone has asked for it.
     pub fn known(&self, app: &Value, topic: Topic) -> Option<&'a Value> {
         let app = Id::of(app);
-        self.world
+        self.cache
             .answers
             .get(&Question { app, topic })?
             .as_ref()
@@ -161,7 +161,7 @@ impl<'a> View<'a> {
             app: Id::of(app),
             topic,
         };
-        let Some(answer) = self.world.answers.get(&question) else {
+        let Some(answer) = self.cache.answers.get(&question) else {
             self.wanted.borrow_mut().insert(Read::Ask(question));
             return None;
         };

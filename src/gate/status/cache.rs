@@ -117,7 +117,7 @@ pub enum Read {
 
 /// An error is the server's reason.
 #[derive(Default)]
-pub struct World {
+pub struct Cache {
     pub lists: BTreeMap<WatchSpec, Result<Vec<Listing>, String>>,
     pub answers: BTreeMap<Question, Result<Value, String>>,
 }
@@ -139,7 +139,7 @@ pub fn plain(watch_spec: &WatchSpec) -> WatchSpec {
     }
 }
 
-impl World {
+impl Cache {
     /// From its own list, or from a wider one. `None` if it has not been asked for.
     pub fn list(&self, watch_spec: &WatchSpec) -> Option<Result<Vec<Matches<'_>>, &str>> {
         let exact = plain(watch_spec);
