@@ -54,6 +54,10 @@ impl ArgoCdArgs {
         }))
     }
 
+    pub fn is_from_environment(&self) -> bool {
+        self.argocd
+    }
+
     pub fn token(&self) -> Option<Token> {
         let stored = self.argocd_token_file.clone().map(Token::Stored);
         stored.or_else(|| variable("ARGOCD_AUTH_TOKEN").map(Token::Given))

@@ -1,6 +1,7 @@
 //! A gate that is declared on the command line.
 
 mod files;
+mod grammar;
 mod hints;
 mod states;
 mod words;
@@ -8,12 +9,13 @@ mod words;
 use std::path::PathBuf;
 
 pub use self::hints::Line;
-pub use self::words::Item;
+pub use self::words::{Grammar, Item};
 
 use self::files::Manifests;
-use self::states::{AppArgs, Wanted};
+use self::states::{AppArgs, Wanted, parse_timeout};
 use crate::render::config::{Labels, Many, Options, RawExpectation, Short};
 use crate::render::plan::{Scope, resolve};
+use crate::rules::parents;
 use crate::spec::{
     ArgoApi, Expectation, GoDuration, Kind, OnSyncWindow, OnTimeout, Selector, Spec, Timeout,
     Until, is_dns_label,
@@ -28,10 +30,19 @@ pub struct ExpectationArgs {
     #[arg(value_name = "EXPECTATION")]
     expectations: Vec<String>,
     /// Wait for the objects in this file or folder of manifests; `-` reads stdin
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_delimiter = ',')]
     filename: Vec<PathBuf>,
+    /// Also read the subfolders of that folder, as --recursive does too
+    #[arg(short = 'R', requires = "filename")]
+    reads_subfolders: bool,
     /// Where to look [default: the context's namespace; for Applications, Argo CD's]
-    #[arg(short, long, value_name = "NAME")]
+    #[arg(
+        short,
+        long,
+        value_name = "NAME",
+        short_alias = 'N',
+        alias = "app-namespace"
+    )]
     namespace: Option<String>,
     /// Look in every namespace
     #[arg(short = 'A', long, conflicts_with = "namespace")]
@@ -43,7 +54,13 @@ pub struct ExpectationArgs {
     #[arg(long, value_name = "SELECTOR")]
     field_selector: Option<String>,
     /// Every object of the kinds, which a kind alone means too
-    #[arg(long)]
+    #[arg(long, action = clap::ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(
+        value_name = "BOOL",
+        default_value_t = false,
+        default_missing_value = "true"
+    )]
+    #[arg(hide_default_value = true, hide_possible_values = true)]
     all: bool,
     /// Also wait for the objects' children
     #[arg(long)]
@@ -58,7 +75,7 @@ pub struct ExpectationArgs {
     #[arg(long, value_name = "N")]
     min_count: Option<usize>,
     /// A Go duration, whole seconds, or `never` [default: 20m]
-    #[arg(long)]
+    #[arg(long, value_parser = parse_timeout)]
     timeout: Option<Timeout>,
     /// What a timeout or a final failure does [default: fail]
     #[arg(long)]
@@ -74,6 +91,20 @@ pub struct ExpectationArgs {
     on_sync_window: Option<OnSyncWindow>,
     #[command(flatten)]
     apps: AppArgs,
+}
+
+/// What else decides how the words are read.
+#[derive(Default)]
+pub struct Context<'a> {
+    /// That of the kubeconfig's context.
+    pub namespace: &'a str,
+    /// All that follows the program's name.
+    pub arguments: &'a [String],
+    pub refreshes: bool,
+    /// `--argocd`. `--argocd-server` says nothing about the words.
+    pub uses_argocd: bool,
+    /// The cluster has shown that one of the `dotted_words` is a name.
+    pub has_dotted_name: bool,
 }
 
 /// A kind without a group that only the cluster can explain.
@@ -118,36 +149,45 @@ impl ExpectationArgs {
             && self.filename.is_empty()
             && self.field_selector.is_none()
             && self.apps.given().is_none()
+            && self.apps.check().is_ok()
             && self.until.iter().all(|it| matches!(it, Wanted::State(_)))
     }
 
-    pub fn line<'a>(&'a self, arguments: &'a [String]) -> Line<'a> {
+    pub fn line<'a>(&'a self, context: &Context<'a>) -> Line<'a> {
         Line {
-            arguments,
+            arguments: context.arguments,
             words: &self.expectations,
+            selects: self.selects(),
         }
     }
 
+    /// `None` for all of them.
+    pub fn namespace<'a>(&'a self, context: &Context<'a>) -> Option<&'a str> {
+        let namespace = self.namespace.as_deref().unwrap_or(context.namespace);
+        (!self.all_namespaces).then_some(namespace)
+    }
+
     /// Whether flags choose among the objects, which kubectl allows only for kinds.
-    pub fn selects(&self) -> bool {
+    fn selects(&self) -> bool {
         self.all || self.selector.is_some() || self.field_selector.is_some()
     }
 
-    pub fn items(&self, context_namespace: &str, refreshes: bool) -> Result<Vec<Item>> {
-        // Other kinds may stand beside the apps that are refreshed.
-        let has_kind = |word: &String| {
-            word.split(['/', ','])
-                .next()
-                .is_some_and(words::is_known_kind)
-        };
-        let is_about_apps =
-            self.apps.given().is_some() || (refreshes && !self.expectations.iter().any(has_kind));
-        let every_app = ["applications".to_owned()];
-        let words = match &self.expectations[..] {
-            [] if is_about_apps && self.selects() && self.filename.is_empty() => &every_app,
-            words => words,
-        };
-        let mut items = words::read(words, is_about_apps).map_err(hints::in_flags)?;
+    pub fn items(&self, context: &Context<'_>) -> Result<Vec<Item>> {
+        self.apps.check()?;
+        let grammar = self.grammar(context)?;
+        if grammar == Grammar::Kubectl && self.selector.is_some() {
+            return Err(Diagnostic::new("--selector is for kinds, and this names objects")
+                .help("leave out the names or --selector; join kinds with commas, as in `wavegate wait deploy,job -l app=web`"));
+        }
+        let mut items = words::read(&self.expectations, grammar).map_err(hints::in_flags)?;
+        // As in argocd, the apps that match are awaited beside those that are named.
+        let names_apps = items.iter().any(|it| it.grammar == Grammar::ArgoCd);
+        let names_nothing = self.expectations.is_empty() && self.filename.is_empty();
+        if (names_apps && self.selector.is_some())
+            || (names_nothing && self.is_about_apps(context) && self.selects())
+        {
+            items.push(words::every_app());
+        }
         let mut named = items.iter().filter(|it| it.declared.raw.name.is_some());
         if let Some(named) = named.next().filter(|_| self.all) {
             return Err(Diagnostic::new("--all is for kinds, and this names one object")
@@ -156,8 +196,9 @@ impl ExpectationArgs {
         }
         let manifests = Manifests {
             namespace: self.namespace.as_deref(),
-            context_namespace,
+            context_namespace: context.namespace,
             selector: self.selector.as_ref(),
+            reads_subfolders: self.reads_subfolders || self.recursive,
         };
         for path in &self.filename {
             items.extend(manifests.read(path)?.into_iter().map(Item::from));
@@ -168,16 +209,16 @@ impl ExpectationArgs {
     pub fn spec(
         &self,
         items: Vec<Item>,
-        context_namespace: &str,
+        context: &Context<'_>,
         argocd_namespace: Option<&str>,
         argocd: Option<ArgoApi>,
     ) -> Result<Spec> {
-        let namespace = self.namespace.as_deref().unwrap_or(context_namespace);
+        let namespace = self.namespace.as_deref().unwrap_or(context.namespace);
         let argocd_namespace = argocd_namespace
             .or(self.namespace.as_deref())
             .unwrap_or("argocd");
         let scope = Scope {
-            namespace: Some(namespace).filter(|_| !self.all_namespaces),
+            namespace: self.namespace(context),
             argocd_namespace: Some(self.namespace.as_deref().unwrap_or(argocd_namespace))
                 .filter(|_| !self.all_namespaces),
             has_argocd_api: argocd.is_some(),
@@ -191,6 +232,10 @@ impl ExpectationArgs {
             on_sync_window,
             ..
         } = *self;
+        // To kubectl, zero is one look. To argocd it is no limit.
+        let is_unlimited = (self.apps.of_argocd().is_some() || context.uses_argocd)
+            && timeout == Some(Timeout::After(GoDuration::default()));
+        let timeout = is_unlimited.then_some(Timeout::Never).or(timeout);
         let options = Options {
             timeout,
             on_timeout,
@@ -220,18 +265,23 @@ impl ExpectationArgs {
 
     /// The flags fill in what the argument leaves out.
     fn expectation(&self, item: Item, options: &Options, scope: &Scope<'_>) -> Result<Expectation> {
-        let Item { mut declared, pool } = item;
+        let Item {
+            mut declared,
+            pool,
+            grammar,
+        } = item;
         let (raw, mut command, mut until) = (&mut declared.raw, self.apps.command(), Vec::new());
-        for wanted in self.until.iter().filter(|_| raw.until.is_none()) {
+        for wanted in &self.until {
             match wanted {
                 Wanted::State(state) => until.push(state.clone()),
                 Wanted::JsonPath(test) => command.json_paths.push(test.clone()),
             }
         }
+        let selector = self.selector.clone().filter(|_| grammar != Grammar::ArgoCd);
         raw.selector = raw
             .selector
             .take()
-            .or_else(|| Some(Short(Labels(self.selector.clone()?))));
+            .or_else(|| Some(Short(Labels(selector?))));
         raw.children = raw.children.take().or(RawExpectation::children(None)
             .children
             .filter(|_| self.children));
@@ -239,6 +289,9 @@ impl ExpectationArgs {
             .until
             .take()
             .or_else(|| (!until.is_empty()).then_some(Many(until)));
+        for (_, state) in self.apps.until() {
+            raw.until.get_or_insert_default().0.push(state);
+        }
         raw.min_count = raw.min_count.or(self.min_count.map(Whole));
         let is_healthy_by_default =
             raw.until.is_none() && raw.min_version.is_none() && raw.approve.is_none();
@@ -250,6 +303,12 @@ impl ExpectationArgs {
         command.pool = pool;
         expectation.command = command;
         expectation.target.field_selector = self.field_selector.clone().filter(|it| !it.is_empty());
+        // `resolve` has not seen `command`, which may be what judges the app.
+        if expectation.target.kind.group_kind().is_argocd_app() {
+            // With -f, the flag may be only for the subfolders.
+            let has_effect = parents::descends(&expectation) || self.filename.is_empty();
+            expectation.policy.recursive = Flag::is_set(options.recursive) && has_effect;
+        }
         self.check(&expectation, scope)
             .map_err(|error| error.at(declared.origin.location(&[])))?;
         Ok(expectation)
@@ -275,6 +334,12 @@ impl ExpectationArgs {
             return refuse(
                 "a deleted object can be nothing else",
                 "remove the other conditions",
+            );
+        }
+        if expectation.policy.recursive && !parents::descends(expectation) {
+            return refuse(
+                "--recursive waits for nested apps to be healthy, and this asks about the object alone",
+                "add `--for healthy`, or leave out --recursive",
             );
         }
         if !command.app_states.is_empty() && !expectation.resources.is_empty() {

@@ -1,15 +1,18 @@
 //! What `wait` and `serve` share: where their expectations and readers come from.
 
+mod doubts;
+
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::process::ExitCode;
 
 use clap::Args;
 use kube::Client;
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::doubts::Doubts;
 use super::argocd_args::ArgoCdArgs;
-use super::expectation_args::{ExpectationArgs, complete_kinds, unknown_kind};
+use super::expectation_args::{Context, ExpectationArgs, complete_kinds, unknown_kind};
 use super::fail;
 use crate::gate::Mode;
 use crate::gate::Readers;
@@ -113,13 +116,19 @@ impl Gate {
             .ok()
             .filter(|_| self.expectations.is_empty());
         let client = connect(&self.connection).await;
+        // The wait goes on with what this has discovered.
+        let mut asked = None;
         let mut lacks_scripts = std::env::var_os(NO_SCRIPTS_VARIABLE).is_some();
-        let spec = if let Some(stored) = &stored {
+        let mut spec = if let Some(stored) = &stored {
             Spec::decode(stored)?
         } else {
             let install = Install::from_environment()?;
             lacks_scripts = install.lacks_scripts();
-            match self.declared(client.as_ref().ok(), &install).await? {
+            asked = client
+                .as_ref()
+                .ok()
+                .map(|client| Cluster::new(client.clone(), Mode::Command));
+            match self.declared(asked.as_ref(), &install).await? {
                 Ok(spec) => spec,
                 Err(misuse) => return Ok(Err(misuse)),
             }
@@ -127,7 +136,12 @@ impl Gate {
         let is_app = |it: &Expectation| it.target.kind.group_kind().is_argocd_app();
         if self.refreshes && !spec.expectations.iter().any(is_app) {
             let misuse = Diagnostic::new("--refresh is for Applications and ApplicationSets");
-            return Ok(Err(misuse.help("leave it out")));
+            return Ok(Err(
+                misuse.help("name one as application/NAME, or leave it out")
+            ));
+        }
+        for expectation in spec.expectations.iter_mut().filter(|it| is_app(it)) {
+            expectation.command.refreshes = self.refreshes;
         }
         let mut watches = spec
             .expectations
@@ -151,7 +165,9 @@ impl Gate {
             .map(|api| ArgoCd::new(self.argocd.access(api, mode), wants_resources))
             .transpose()?;
         let readers = Readers {
-            cluster: client.clone().map(|client| Cluster::new(client, mode)),
+            cluster: client
+                .clone()
+                .map(|client| asked.unwrap_or_else(|| Cluster::new(client, mode))),
             argocd,
         };
         let recorder = client.and_then(|client| Recorder::new(&client, &spec, mode));
@@ -166,9 +182,24 @@ impl Gate {
     }
 
     /// The spec that the arguments describe. The inner error is one of usage.
-    async fn declared(&self, client: Option<&Client>, install: &Install) -> Result<Result<Spec>> {
-        let namespace = client.map_or("default", Client::default_namespace);
-        let mut items = match self.expectations.items(namespace, self.refreshes) {
+    async fn declared(&self, cluster: Option<&Cluster>, install: &Install) -> Result<Result<Spec>> {
+        let (client, doubts) = (cluster.map(Cluster::client), cluster.map(Doubts));
+        let args = &self.expectations;
+        let arguments = std::env::args_os().skip(1);
+        let arguments: Vec<_> = arguments
+            .map(|it| it.to_string_lossy().into_owned())
+            .collect();
+        let mut context = Context {
+            namespace: client.map_or("default", Client::default_namespace),
+            arguments: &arguments,
+            refreshes: self.refreshes,
+            uses_argocd: self.argocd.is_from_environment(),
+            ..Context::default()
+        };
+        if let Some(doubts) = &doubts {
+            context.has_dotted_name = doubts.has_dotted_name(args, &context).await;
+        }
+        let mut items = match args.items(&context) {
             Ok(items) => items,
             Err(misuse) => return Ok(Err(misuse)),
         };
@@ -182,23 +213,31 @@ impl Gate {
             })?;
             served.extend(spellings.into_iter().zip(found));
         }
-        let arguments = std::env::args_os().skip(1);
-        let arguments: Vec<_> = arguments
-            .map(|it| it.to_string_lossy().into_owned())
-            .collect();
-        let line = self.expectations.line(&arguments);
+        let line = args.line(&context);
         let served = |spelling: &str| served.get(spelling).map_or(&[][..], Vec::as_slice);
-        let has_names = items.iter().any(|it| it.declared.raw.name.is_some());
         let spec = complete_kinds(&mut items, served, &line).and_then(|()| {
             let argocd_namespace = install.argocd_namespace.as_deref();
-            self.expectations
-                .spec(items, namespace, argocd_namespace, self.argocd.api()?)
+            args.spec(
+                items.clone(),
+                &context,
+                argocd_namespace,
+                self.argocd.api()?,
+            )
         });
         let Ok(spec) = spec else { return Ok(spec) };
-        if !has_names
-            && !self.expectations.selects()
-            && let Some(note) = line.names_read_as_kinds()
-        {
+        let mut notes = BTreeSet::from_iter(args.note(&context));
+        if let Some(doubts) = &doubts {
+            if args.awaits_deletion() {
+                notes.extend(doubts.name_of_a_kind(&items, &line).await);
+            }
+            for (item, expectation) in items.iter().zip(&spec.expectations) {
+                match doubts.other_group(item, expectation, &line).await {
+                    Ok(note) => notes.extend(note),
+                    Err(misuse) => return Ok(Err(misuse)),
+                }
+            }
+        }
+        for note in notes {
             tracing::info!("{note}");
         }
         Ok(Ok(Spec {

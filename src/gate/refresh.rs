@@ -1,4 +1,4 @@
-//! `--refresh`: has Argo CD look at Git again. An app then bears an annotation, on which it cannot pass, until that is done.
+//! `--refresh`: has Argo CD look at Git again. An app or set then bears an annotation, on which it cannot pass, until that is done.
 
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, watch};
 use super::Readers;
 use super::watch::http::{Failure, merge_patch};
 use super::watch::{Backoff, Feed, Reader};
+use crate::rules::parents::refresh::{OF_APP, OF_SET};
 use crate::rules::store::{CachedObject, Change, KindChange};
 use crate::rules::{Severity, WatchSpec};
 use crate::spec::kinds::{APPLICATION, APPLICATION_SET, GroupKind};
@@ -63,7 +64,7 @@ impl Node {
     }
 }
 
-/// Refreshes the apps that will be judged. Faults that may pass are retried for as long as it is polled.
+/// Refreshes the apps and sets that will be judged. Faults that may pass are retried for as long as it is polled.
 pub async fn refresh(spec: &Spec, readers: &Readers) -> Result<()> {
     let mut apps = BTreeSet::new();
     for expectation in &spec.expectations {
@@ -71,10 +72,14 @@ pub async fn refresh(spec: &Spec, readers: &Readers) -> Result<()> {
             apps.extend(judged(expectation, readers).await?);
         }
     }
-    stream::iter(apps.iter().filter(|id| !id.is_set))
-        .map(Ok)
-        .try_for_each_concurrent(AT_ONCE, |app| refresh_one(&app.key, readers))
-        .await
+    // Argo CD's API cannot refresh a set, of which its rule gives notice.
+    stream::iter(
+        apps.iter()
+            .filter(|id| !id.is_set || readers.argocd.is_none()),
+    )
+    .map(Ok)
+    .try_for_each_concurrent(AT_ONCE, |id| refresh_one(id, readers))
+    .await
 }
 
 async fn judged(expectation: &Expectation, readers: &Readers) -> Result<HashSet<Id>> {
@@ -99,7 +104,7 @@ async fn judged(expectation: &Expectation, readers: &Readers) -> Result<HashSet<
         if reached.len() == before {
             // An app may list one that it has yet to create.
             let listed: HashSet<_> = apps.iter().map(|app| &app.id).collect();
-            reached.retain(|id| listed.contains(id));
+            reached.retain(|id| id.is_set || listed.contains(id));
             return Ok(reached);
         }
     }
@@ -150,10 +155,15 @@ async fn list(watch_spec: &WatchSpec, readers: &Readers) -> Result<Vec<Node>> {
     }
 }
 
-async fn refresh_one(key: &str, readers: &Readers) -> Result<()> {
+async fn refresh_one(Id { is_set, key }: &Id, readers: &Readers) -> Result<()> {
     let (namespace, name) = key.split_once('/').unwrap_or_default();
-    let url = format!("/apis/argoproj.io/v1alpha1/namespaces/{namespace}/applications/{name}");
-    let patch = json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}});
+    let (kind, plural, (annotation, value)) = if *is_set {
+        (APPLICATION_SET.kind, "applicationsets", OF_SET)
+    } else {
+        (APPLICATION.kind, "applications", OF_APP)
+    };
+    let url = format!("/apis/argoproj.io/v1alpha1/namespaces/{namespace}/{plural}/{name}");
+    let patch = json!({"metadata": {"annotations": {annotation: value}}});
     let mut backoff = Backoff::up_to(Duration::from_secs(3));
     loop {
         let outcome = match (&readers.argocd, &readers.cluster) {
@@ -165,15 +175,15 @@ async fn refresh_one(key: &str, readers: &Readers) -> Result<()> {
             )),
         };
         let Err(failure) = outcome else { return Ok(()) };
-        let message = format!("cannot refresh Application/{key}: {}", failure.message);
+        let message = format!("cannot refresh {kind}/{key}: {}", failure.message);
         // It was deleted since the list.
         if failure.is(StatusCode::NOT_FOUND) {
             return Ok(());
         }
         if failure.is_denial() {
             let grant = match readers.argocd {
-                Some(_) => "let the token's role `get` the app",
-                None => "let this account patch Applications",
+                Some(_) => "let the token's role `get` the app".into(),
+                None => format!("let this account patch {kind}s"),
             };
             return Err(Diagnostic::new(message).help(format!("{grant}, or leave out --refresh")));
         }

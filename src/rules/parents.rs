@@ -14,6 +14,7 @@ mod olm;
 mod olm_v1;
 mod operator;
 mod owned;
+pub mod refresh;
 pub mod serving;
 pub mod strimzi;
 

@@ -15,6 +15,10 @@ pub struct CommandOnly {
     pub revisions: Vec<Revision>,
     /// The expectations of one `deploy,job` share a number, and count their matches together.
     pub pool: Option<usize>,
+    /// `--refresh`: no status counts while Argo CD has yet to answer it.
+    pub refreshes: bool,
+    /// It is nested in an app that has `revisions`.
+    pub is_below_revision: bool,
 }
 
 impl CommandOnly {
@@ -25,6 +29,20 @@ impl CommandOnly {
 
     pub fn is_for_applications(&self) -> bool {
         !self.app_states.is_empty() || !self.revisions.is_empty()
+    }
+
+    /// Whether the caller is waiting for a push.
+    pub fn follows_commit(&self) -> bool {
+        self.refreshes || self.is_below_revision || !self.revisions.is_empty()
+    }
+
+    /// What reaches the apps and sets that `recursive` finds.
+    pub fn for_nested(&self) -> Self {
+        Self {
+            refreshes: self.refreshes,
+            is_below_revision: !self.revisions.is_empty(),
+            ..Self::default()
+        }
     }
 
     pub fn details(&self) -> impl Iterator<Item = String> {

@@ -9,7 +9,7 @@ use crate::wait::await_watch;
 
 const APPS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
 
-fn can(fake: &Fake, path: &str, status: u16, body: Value) {
+fn can(fake: &Fake, path: &str, status: u16, body: impl std::fmt::Display) {
     fake.state()
         .routes
         .insert(path.into(), (status, body.to_string()));
@@ -133,6 +133,66 @@ fn a_kind_is_found_beside_a_group_that_is_down_but_never_guessed() {
 }
 
 #[test]
+fn a_word_that_could_mean_two_things_never_passes_in_silence() {
+    let fake = widgets();
+    serve(&fake, "other.io", &["Gadget", "Subscription"]);
+    let items = json!({"items": [{"metadata": {"name": "a.b.io", "namespace": "prod"}}]});
+    can(
+        &fake,
+        "/apis/other.io/v1alpha1/namespaces/prod/subscriptions",
+        200,
+        items,
+    );
+    let spelled = "`wavegate wait subscription.other.io/a.b.io ";
+    let table = [
+        ("subscription/a.b.io --for=delete", 2, spelled),
+        ("subscription/a.b.io", 4, spelled),
+        ("subscription.olm.io/a.b.io --for=delete", 0, "not served"),
+        (
+            "widgets.example/main --for=delete",
+            2,
+            "`wavegate wait widget.example.com/main ",
+        ),
+        (
+            "gadgets.other/main --for=delete",
+            0,
+            "note: `gadgets.other` is read as",
+        ),
+        (
+            "gadget widgets --for=delete",
+            0,
+            "note: `widgets` is read as a name",
+        ),
+        ("subscription.other.io a.b.io --for=create", 0, "open"),
+        (
+            "gadget.other.io a.b.io --for=create",
+            4,
+            "`a.b.io` is read as a kind",
+        ),
+        (
+            "subscription.other.io gadgets.other.io --for=create",
+            4,
+            "has 0 matches",
+        ),
+    ];
+    let running =
+        table.map(|(line, ..)| Process::against(&fake, &format!("wait {line} --timeout 2")));
+    for ((line, code, said), process) in table.into_iter().zip(running) {
+        let ended = process.finish();
+        assert_eq!(ended.code, code, "{line}: {}", ended.err);
+        assert_has(&ended.err, &[said]);
+    }
+}
+
+#[test]
+fn an_app_named_like_its_kind_is_not_dropped() {
+    let ended = wait(&with_apps(&[]), "apps --health --timeout 1");
+    assert_eq!(ended.code, 4);
+    let absent = "Application/argocd/apps does not exist yet; if it is in another namespace, give that with -n";
+    assert_has(&ended.err, &["`apps` is read as the name", absent]);
+}
+
+#[test]
 fn a_field_selector_goes_to_the_server_with_the_name() {
     let fake = widgets();
     assert_eq!(wait(&fake, "widget main --field-selector a!=b").code, 0);
@@ -162,6 +222,10 @@ fn manifests_name_the_objects() {
         &[
             ("a.yaml", format!("\u{feff}{widget}")),
             ("b.yml", gadget),
+            (
+                "below/c.yaml",
+                manifest("Gadget", "other.io/v1alpha1", "labels: {a: b}"),
+            ),
             ("notes.txt", "[".into()),
             ("empty.json", String::new()),
         ],
@@ -169,6 +233,8 @@ fn manifests_name_the_objects() {
     for (arguments, code, said) in [
         ("/a.yaml", 0, "open: Widget.example.com/prod/main"),
         (" -l a=b", 0, "open"),
+        (" -l a=b -R --timeout 1", 4, "does not exist"),
+        ("/a.yaml,absent.yaml", 2, "absent.yaml"),
         (
             " --timeout 1",
             4,
@@ -247,7 +313,9 @@ fn a_refresh_is_asked_for_before_the_look_and_awaited() {
         &denied.err,
         &["cannot refresh Application/argocd/shop: 403"],
     );
-    assert_eq!(wait(&fake, "pods --refresh").code, 2);
+    let kind = wait(&fake, "pods --refresh");
+    assert_eq!(kind.code, 2);
+    assert_has(&kind.err, &["`wavegate wait application/pods --refresh"]);
 }
 
 #[test]
@@ -264,10 +332,11 @@ fn a_refresh_reaches_the_apps_of_a_set_and_no_others() {
         200,
         sets,
     );
-    assert_eq!(wait(&fake, "appset all --refresh --for create").code, 0);
+    assert_eq!(wait(&fake, "appset/all --refresh --for create").code, 0);
     let asked = &fake.state().requests;
     let has = |name| asked.contains(&format!("{APPS}/{name}"));
     assert_eq!((has("shop"), has("other")), (true, false));
+    assert!(asked.contains(&APPS.replace("applications", "applicationsets/all")));
 }
 
 #[test]

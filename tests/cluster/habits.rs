@@ -18,6 +18,13 @@ const KUBECTL: &[(bool, &str)] = &[
     (false, "job,sts --all --for=condition=Available"),
     (true, "deploy,svc shop --for=create"),
     (true, "deploy absent --for=delete"),
+    (false, "deploy shop -l a=c --for=delete"),
+    (false, "habits.habits/main --for=delete"),
+    (
+        true,
+        "crd habits.habits.example.com --for=condition=Established",
+    ),
+    (true, "-f shop.yaml,cart.yml -R --for=condition=Available"),
     (false, "deploy shop --for=delete"),
     (true, "-f shop.yaml --for=condition=Available"),
     (false, "-f . --for=condition=Available"),
@@ -68,6 +75,8 @@ const ARGOCD: &[(bool, &str)] = &[
     (true, "$NS-hooked --health --sync"),
     (true, "-l test=$NS --suspended"),
     (false, "$NS-absent --health"),
+    (true, "$NS-good -l test=$NS --health --suspended"),
+    (false, "$NS-good -l test=$NS --health"),
 ];
 
 fn deployment(name: &str, more: &str) -> String {

@@ -14,12 +14,13 @@ pub struct Manifests<'a> {
     pub namespace: Option<&'a str>,
     pub context_namespace: &'a str,
     pub selector: Option<&'a Selector>,
+    pub reads_subfolders: bool,
 }
 
 impl Manifests<'_> {
     pub fn read(&self, path: &Path) -> Result<Vec<Declared>> {
         let mut documents = Vec::new();
-        for file in files_of(path)? {
+        for file in files_of(path, self.reads_subfolders)? {
             let (name, text) = files::read(&file)?;
             documents.extend(yaml::read(&name, text)?);
         }
@@ -71,8 +72,8 @@ impl Manifests<'_> {
     }
 }
 
-/// As kubectl: the path itself, or the manifests directly in that folder.
-fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
+/// As kubectl: the path itself, or the manifests in that folder.
+fn files_of(path: &Path, reads_subfolders: bool) -> Result<Vec<PathBuf>> {
     if path.to_string_lossy().contains("://") {
         return Err(Diagnostic::new("-f does not take a URL")
             .help("download the file, or pipe it into `wavegate wait -f -`"));
@@ -83,10 +84,15 @@ fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
     let mut all: Vec<_> = std::fs::read_dir(path)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
         .map_err(|error| files::unreadable(path, &error))?;
-    all.retain(|file: &PathBuf| {
-        let extension = file.extension().and_then(|it| it.to_str());
-        !file.is_dir() && matches!(extension, Some("yaml" | "yml" | "json"))
-    });
     all.sort();
-    Ok(all)
+    let mut manifests = Vec::new();
+    for entry in all {
+        let extension = entry.extension().and_then(|it| it.to_str());
+        if !entry.is_dir() && matches!(extension, Some("yaml" | "yml" | "json")) {
+            manifests.push(entry);
+        } else if reads_subfolders && entry.is_dir() && !entry.is_symlink() {
+            manifests.extend(files_of(&entry, true)?);
+        }
+    }
+    Ok(manifests)
 }

@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 
-use super::words::{is_bare, is_known_kind, may_be_names};
+use super::words::{are_names, is_bare, is_known_kind, may_be_names};
 use crate::cli::Cli;
 use crate::rules::parents::OPERATORS;
 use crate::spec::{Kind, kinds};
@@ -50,6 +50,8 @@ pub struct Line<'a> {
     pub arguments: &'a [String],
     /// Those of them that are expectations.
     pub words: &'a [String],
+    /// Whether `--all` or a selector is among them.
+    pub selects: bool,
 }
 
 impl Line<'_> {
@@ -88,7 +90,7 @@ impl Line<'_> {
     /// `None` where the kind is written inside YAML.
     fn respelled(&self, spelling: &str, better: &str) -> Option<String> {
         let mut words = self.words.to_vec();
-        if may_be_names(&words) {
+        if are_names(&words) {
             // Spelled out, so that a name cannot turn into a kind.
             words = self.as_objects();
         }
@@ -122,17 +124,68 @@ impl Line<'_> {
         })
     }
 
-    pub fn ambiguous_kind(&self, spelling: &str, found: &[Kind]) -> Diagnostic {
+    pub fn names_or_kinds(&self) -> String {
+        let names = self.with(self.as_objects());
+        format!("for names, run {names}; for kinds, join them with commas")
+    }
+
+    pub fn kind_read_as_name(&self, name: &str) -> String {
+        let remedy = self.names_or_kinds();
+        format!("note: `{name}` is read as a name, and is also a kind; {remedy}")
+    }
+
+    fn as_apps(&self) -> String {
+        self.with(self.words.iter().map(|word| {
+            if is_bare(word) {
+                format!("application/{word}")
+            } else {
+                word.clone()
+            }
+        }))
+    }
+
+    pub fn kind_or_app(&self) -> Diagnostic {
+        let first = &self.words[0];
+        Diagnostic::new(format!(
+            "`{first}` may be a kind or the name of an Application"
+        ))
+        .help(format!(
+            "for the kind, run {}; for the name, run {}",
+            self.with(self.as_objects()),
+            self.as_apps()
+        ))
+    }
+
+    pub fn refreshed_kind(&self, kind: &str) -> Diagnostic {
+        let error = Diagnostic::new(format!(
+            "--refresh is for Applications and ApplicationSets, and `{kind}` is a kind"
+        ));
+        let otherwise = "write other objects as KIND/NAME, or leave out --refresh";
+        if self.selects {
+            return error.help(otherwise);
+        }
+        error.help(format!(
+            "if it is an Application, run {}; {otherwise}",
+            self.as_apps()
+        ))
+    }
+
+    /// The commands that spell out each of these kinds.
+    pub fn choices(&self, spelling: &str, found: &[Kind]) -> String {
         let choices = found.iter().map(|kind| {
             let whole = format!("{}.{}", kind.kind.to_lowercase(), kind.group);
             self.respelled(spelling, &whole)
                 .unwrap_or_else(|| format!("it with `kind: {whole}`"))
         });
+        format!("run {}", choices.collect::<Vec<_>>().join(" or "))
+    }
+
+    pub fn ambiguous_kind(&self, spelling: &str, found: &[Kind]) -> Diagnostic {
         Diagnostic::new(format!(
             "`{spelling}` is a kind in {} API groups",
             found.len()
         ))
-        .help(format!("run {}", choices.collect::<Vec<_>>().join(" or ")))
+        .help(self.choices(spelling, found))
     }
 
     pub fn unknown_kind(&self, spelling: &str) -> String {
@@ -151,13 +204,9 @@ impl Line<'_> {
             ))
         };
         let of_an_app = || {
-            let are_names = self
-                .words
-                .iter()
-                .all(|word| is_bare(word) && !word.contains(','));
-            let apps = self.words.iter().map(|word| format!("application/{word}"));
-            (are_names && self.words.len() == 1)
-                .then(|| format!("if it is an Application, run {}", self.with(apps)))
+            let is_a_name = matches!(self.words, [word] if is_bare(word) && !word.contains(','));
+            (is_a_name && !self.selects)
+                .then(|| format!("if it is an Application, run {}", self.as_apps()))
         };
         let of_the_kind_before = || {
             let at = self

@@ -6,15 +6,23 @@ use super::*;
 struct Command {
     #[command(flatten)]
     args: ExpectationArgs,
+    #[arg(long)]
+    refresh: bool,
+    #[arg(long)]
+    argocd: bool,
 }
 
 /// As on a cluster that serves Widgets, and Gadgets in two groups.
-fn read(line: &str) -> Result<String> {
+fn spec(line: &str) -> Result<Spec> {
     let arguments: Vec<_> = format!("wait {line}")
         .split(' ')
         .map(String::from)
         .collect();
-    let args = Command::try_parse_from(&arguments).unwrap().args;
+    let Command {
+        args,
+        refresh,
+        argocd,
+    } = Command::try_parse_from(&arguments).unwrap();
     let kinds = [("a.io", "Widget"), ("a.io", "Gadget"), ("b.io", "Gadget")]
         .map(|(group, kind)| Kind::new(group, kind));
     let served = |spelling: &str| match spelling {
@@ -22,11 +30,23 @@ fn read(line: &str) -> Result<String> {
         "gadget" => &kinds[1..],
         _ => &[],
     };
-    let mut items = args.items("prod", false)?;
-    complete_kinds(&mut items, served, &args.line(&arguments))?;
-    let spec = args.spec(items, "prod", None, None)?;
+    let context = Context {
+        namespace: "prod",
+        arguments: &arguments,
+        refreshes: refresh,
+        uses_argocd: argocd,
+        ..Context::default()
+    };
+    let mut items = args.items(&context)?;
+    complete_kinds(&mut items, served, &args.line(&context))?;
+    let spec = args.spec(items, &context, None, None)?;
     spec.check()?;
-    let all: Vec<_> = spec.expectations.iter().map(ToString::to_string).collect();
+    Ok(spec)
+}
+
+fn read(line: &str) -> Result<String> {
+    let all = spec(line)?.expectations;
+    let all: Vec<_> = all.iter().map(ToString::to_string).collect();
     Ok(all.join("; "))
 }
 
@@ -64,6 +84,18 @@ fn it_reads_the_lines_of_kubectl() {
         ("deploy,svc shop", "Deployment/prod/shop; Service/prod/shop"),
         ("deploy,job --all", "Deployment in prod; Job in prod"),
         ("clusterrole system:node", "ClusterRole/system:node"),
+        ("deploy,deployments", "Deployment in prod"),
+        ("deploy --all=true", "Deployment in prod"),
+        ("cm ca.crt --for create", "ConfigMap/prod/ca.crt (exists)"),
+        ("cm jobs.batch", "ConfigMap in prod; Job in prod"),
+        (
+            "crd things.a.io --for condition=Established",
+            "CustomResourceDefinition/things.a.io (condition=Established=True)",
+        ),
+        (
+            r#"{"kind":"po","until":"exists"} --for=jsonpath=.a"#,
+            "Pod in prod (exists, jsonpath={.a})",
+        ),
         ("wd main", "Widget.a.io/prod/main"),
         ("widget/main", "Widget.a.io/prod/main"),
         ("po --field-selector a=b -A", "Pod where a=b"),
@@ -86,7 +118,28 @@ fn it_reads_the_lines_of_argocd() {
             "job team/b --sync",
             "Application/argocd/job (Synced); Application/team/b (Synced)",
         ),
-        ("app a --operation", "Application/argocd/a (no operation)"),
+        (
+            "Application a --operation",
+            "Application/argocd/a (no operation)",
+        ),
+        ("apps --sync", "Application/argocd/apps (Synced)"),
+        ("apps --refresh", "Application/argocd/apps"),
+        ("apps --all --sync", "Application in argocd (Synced)"),
+        (
+            "secrets team/a --argocd",
+            "Application/argocd/secrets; Application/team/a",
+        ),
+        ("-l x=y --argocd", "Application in argocd with x=y"),
+        (
+            "a -l x=y --argocd",
+            "Application/argocd/a; Application in argocd with x=y",
+        ),
+        ("a.b job/c --refresh", "Application/argocd/a.b; Job/prod/c"),
+        (
+            "a --delete -N team --grpc-web",
+            "Application/team/a (deleted)",
+        ),
+        ("a --hydrated", "Application/argocd/a (hydrated)"),
         (
             "-l x=y --degraded",
             "Application in argocd with x=y (Degraded)",
@@ -109,6 +162,10 @@ fn a_flag_that_would_have_no_effect_is_refused() {
         ("a --revision abc1234 --for delete", "nothing else"),
         ("po/a --for jsonpath=.a --for delete", "nothing else"),
         ("deploy shop --all", "--all is for kinds"),
+        ("deploy shop -l a=c --for delete", "--selector is for kinds"),
+        ("app/a --recursive --for create", "--recursive waits"),
+        ("app/a --recursive --for jsonpath=.a", "--recursive waits"),
+        ("app/a secrets --refresh", "`secrets` is a kind"),
         ("--health", "nothing to wait for"),
         ("--all", "nothing to wait for"),
         ("deploy,", "is not a kind"),
@@ -133,6 +190,18 @@ fn each_command_in_a_hint_works() {
         ("deploy shop job/a", &["deploy/shop job/a"]),
         ("gadget,job", &["gadget.a.io,job", "gadget.b.io,job"]),
         ("deploy,job shop --all", &["deploy,job --all"]),
+        (
+            "apps shop --sync",
+            &[
+                "apps/shop --sync",
+                "application/apps application/shop --sync",
+            ],
+        ),
+        (
+            "deploy job wd --for delete",
+            &["deploy/job deploy/wd --for delete"],
+        ),
+        ("zebras --all", &[]),
         ("children", &["--children deployment/web"]),
         ("pod/a,pod/b", &["deployment/web job/migrate"]),
     ] {
@@ -159,8 +228,30 @@ fn hints_name_flags_rather_than_settings() {
         ),
         ("pod/a --stable-for 1h", "--timeout"),
         ("pod a*", "--selector"),
+        ("a --server b", "--argocd-server"),
+        ("a --resource :Service:b", "`resources`"),
     ] {
         let help = read(line).unwrap_err().help.unwrap();
         assert!(help.contains(flag), "{line}: {help}");
     }
+}
+
+#[test]
+fn a_timeout_means_what_it_does_in_the_tool_whose_flags_are_given() {
+    for (line, timeout) in [
+        ("app/a --timeout 0", "0s"),
+        ("a --health --timeout 0", "never"),
+        ("a --health --timeout 1", "1s"),
+        ("pod/a --timeout=-1s", "never"),
+    ] {
+        let policy = spec(line).unwrap().expectations[0].policy;
+        assert_eq!(policy.timeout.to_string(), timeout, "{line}");
+    }
+}
+
+#[test]
+fn recursive_holds_wherever_the_app_is_judged() {
+    let line = "a --for create --revision abc1234";
+    let is_recursive = |line: &str| spec(line).unwrap().expectations[0].policy.recursive;
+    assert!(is_recursive(&format!("{line} --recursive")) && !is_recursive(line));
 }

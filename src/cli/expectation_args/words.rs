@@ -6,7 +6,19 @@ use crate::spec::kinds::find_common;
 use crate::util::diagnostic::Result;
 use crate::yaml::Origin;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grammar {
+    /// Each word is an expectation, or kinds.
+    Own,
+    /// `KIND[,KIND] NAME...`
+    Kubectl,
+    /// `[NAMESPACE/]APP...`, beside which `KIND/NAME` and YAML may stand.
+    ArgoCd,
+}
+
+#[derive(Clone)]
 pub struct Item {
+    pub grammar: Grammar,
     pub declared: Declared,
     /// See `CommandOnly::pool`.
     pub pool: Option<usize>,
@@ -15,6 +27,7 @@ pub struct Item {
 impl From<Declared> for Item {
     fn from(declared: Declared) -> Self {
         Self {
+            grammar: Grammar::Own,
             declared,
             pool: None,
         }
@@ -40,9 +53,14 @@ pub fn may_be_names(words: &[String]) -> bool {
         if is_kinds(kinds) && !names.is_empty() && names.iter().all(|name| is_bare(name) && !name.contains(',')))
 }
 
-fn is_app_kind(word: &str) -> bool {
+/// `deploy job` was two kinds before a name could stand by itself.
+pub fn are_names(words: &[String]) -> bool {
+    may_be_names(words) && !words.iter().all(|word| is_known_kind(word))
+}
+
+pub fn is_app_kind(word: &str) -> bool {
     let mut kinds = word.split(',').map(|kind| Kind::parse(kind, None));
-    kinds.all(|kind| kind.is_ok_and(|kind| kind.group_kind().is_argocd_app()))
+    is_bare(word) && kinds.any(|kind| kind.is_ok_and(|kind| kind.group_kind().is_argocd_app()))
 }
 
 fn item(word: &str, kind: &str, namespace: Option<&str>, name: Option<&str>) -> Item {
@@ -55,6 +73,10 @@ fn item(word: &str, kind: &str, namespace: Option<&str>, name: Option<&str>) -> 
         },
         origin: Origin::new("argument", word),
     })
+}
+
+pub fn every_app() -> Item {
+    item("applications", "Application", None, None)
 }
 
 /// `NAME` or `NAMESPACE/NAME`, as argocd takes them.
@@ -73,24 +95,26 @@ fn app(word: &str) -> Option<Item> {
     }
 }
 
-/// With `is_about_apps`, a flag has said that the words are Applications.
-pub fn read(words: &[String], is_about_apps: bool) -> Result<Vec<Item>> {
-    let names_apps = is_about_apps && !words.first().is_some_and(|first| is_app_kind(first));
-    // `deploy job` was two kinds before a name could stand by itself.
-    if !names_apps && may_be_names(words) && !words.iter().all(|word| is_known_kind(word)) {
+pub fn read(words: &[String], grammar: Grammar) -> Result<Vec<Item>> {
+    if grammar == Grammar::Kubectl {
         let named = words[1..].iter().flat_map(|name| {
             let kinds = words[0].split(',');
             kinds.map(move |kind| item(&format!("{kind}/{name}"), kind, None, Some(name)))
         });
-        return Ok(named.collect());
+        return Ok(named.map(|item| Item { grammar, ..item }).collect());
     }
     let mut items = Vec::new();
     for (index, word) in words.iter().enumerate() {
-        if let Some(app) = app(word).filter(|_| names_apps) {
-            items.push(app);
+        if let Some(app) = app(word).filter(|_| grammar == Grammar::ArgoCd) {
+            items.push(Item { grammar, ..app });
         } else if is_kinds(word) {
             let kinds: Vec<_> = word.split(',').collect();
-            let distinct = (0..kinds.len()).filter(|at| !kinds[..*at].contains(&kinds[*at]));
+            // An object must count once, however often its kind is spelled.
+            let meant: Vec<_> = kinds
+                .iter()
+                .map(|kind| Kind::parse(kind, None).map_err(|_| kind))
+                .collect();
+            let distinct = (0..kinds.len()).filter(|at| !meant[..*at].contains(&meant[*at]));
             items.extend(distinct.map(|at| Item {
                 pool: (kinds.len() > 1).then_some(index),
                 ..item(word, kinds[at], None, None)

@@ -77,6 +77,9 @@ impl TargetCheck {
         if is_deleting {
             return vec![waiting("is being deleted".into())];
         }
+        if parents::refresh::is_pending(object, expectation) {
+            return vec![waiting(parents::refresh::PENDING.into())];
+        }
         let reads_status = expectation.ready.is_some()
             || expectation.failed.is_some()
             || !expectation.command.json_paths.is_empty()

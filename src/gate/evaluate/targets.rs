@@ -97,14 +97,18 @@ fn judge_matches(target: &Watch, owner: Option<&Watch>, context: &RuleContext<'_
     verdict
 }
 
-fn absence(context: &RuleContext<'_>) -> &'static str {
-    let is_through_api =
-        parents::is_read_through_argocd(&(&context.expectation.target).into(), context.spec);
-    if is_through_api {
-        "does not exist yet, or the token may not read it"
-    } else {
-        "does not exist yet"
+fn absence(context: &RuleContext<'_>) -> String {
+    let target = &context.expectation.target;
+    let mut message = "does not exist yet".to_owned();
+    if parents::is_read_through_argocd(&target.into(), context.spec) {
+        message.push_str(", or the token may not read it");
     }
+    // The argocd command finds an app in Argo CD's namespace, whatever that is called.
+    let is_app = target.kind.group_kind().is_argocd_app();
+    if is_app && target.namespace.is_some() && !context.spec.is_rendered() {
+        message.push_str("; if it is in another namespace, give that with -n");
+    }
+    message
 }
 
 fn judge_owner(

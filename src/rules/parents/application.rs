@@ -119,7 +119,7 @@ impl<'a> Rule<'a> {
         if !verdict.holds() {
             self.intervene(verdict)
         } else if self.app.awaits_refresh() {
-            self.waiting("has a refresh pending")
+            self.waiting(super::refresh::PENDING)
         } else {
             verdict
         }

@@ -7,7 +7,7 @@ mod stamp;
 
 use self::stamp::Stamps;
 use super::operator::{Filters, Operator};
-use super::{RuleContext, application};
+use super::{RuleContext, application, refresh};
 use crate::rules::health::condition;
 use crate::rules::store::{CachedObject, Group};
 use crate::rules::{Verdict, WatchSpec};
@@ -90,5 +90,6 @@ fn judge(set: &CachedObject, context: &RuleContext<'_>) -> Verdict {
     };
     own.and(expected::judge(set, &owned, context))
         .and(enough)
+        .and(refresh::judge_set(set, context))
         .and_all(judged.chain(unseen))
 }

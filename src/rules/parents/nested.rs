@@ -123,6 +123,7 @@ fn for_nested(expectation: &Expectation) -> Expectation {
             on_superseded,
             ..policy
         },
+        command: expectation.command.for_nested(),
         ..Expectation::default()
     }
 }

@@ -41,6 +41,11 @@ impl Listing {
 }
 
 impl Cluster {
+    pub async fn serves(&self, watch_spec: &WatchSpec) -> Result<bool, Failure> {
+        let resources = self.discover(watch_spec, self.discovery.started).await?;
+        Ok(!resources.is_empty())
+    }
+
     /// One for each kind that answers `watch_spec`, and none if it is not served.
     pub async fn list(&self, watch_spec: &WatchSpec) -> Result<Vec<Listing>, Failure> {
         let resources = self.discover(watch_spec, self.discovery.started).await?;

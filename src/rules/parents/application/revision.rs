@@ -59,10 +59,12 @@ impl Rule<'_> {
     }
 
     fn branches_at(&self, wanted: &Revision) -> Vec<Source> {
+        let dry = self.dry_source().filter(|dry| wanted.names(&dry.revision));
+        let is_hydrated_from_it = dry.is_some();
         let sources = self.app.sources().into_iter();
         sources
             .zip(self.app.compared_revisions())
-            .filter(|(_, revision)| wanted.names(revision))
+            .filter(|(_, revision)| is_hydrated_from_it || wanted.names(revision))
             .map(|(source, revision)| {
                 let pin = self.app.pin().filter(|pin| pin.revision == *revision);
                 pin.unwrap_or_else(|| Source {
@@ -71,7 +73,19 @@ impl Rule<'_> {
                     revision: revision.clone(),
                 })
             })
+            .chain(dry)
             .collect()
+    }
+
+    /// The commit from which the one that it was compared with was hydrated.
+    fn dry_source(&self) -> Option<Source> {
+        let last = &self.app.status.source_hydrator["lastSuccessfulOperation"];
+        let dry = self.app.spec.source_hydrator.get("drySource")?;
+        (self.app.compared_revisions() == [last["hydratedSHA"].as_str()?]).then(|| Source {
+            repository: text(dry, &["repoURL"]).into(),
+            branch: text(dry, &["targetRevision"]).into(),
+            revision: text(last, &["drySHA"]).into(),
+        })
     }
 
     fn elsewhere(&self, wanted: &Revision) -> Verdict {

@@ -196,3 +196,57 @@ fn under_recursive_a_nested_app_on_the_same_branch_must_be_at_it_too() {
         )
         .passes();
 }
+
+#[test]
+fn a_dry_commit_passes_once_what_was_hydrated_from_it_is_synced() {
+    let hydrator = "{drySource: {repoURL: 'https://git.example.com/apps.git', targetRevision: dry}, syncSource: {path: a, targetBranch: main}}";
+    for (dry, hydrated, passes) in [('b', 'c', true), ('b', 'd', false), ('a', 'c', false)] {
+        let last = format!("{{drySHA: {}, hydratedSHA: {}}}", sha(dry), sha(hydrated));
+        let mut scenario = app_at('c');
+        scenario.put(APP, &format!("spec: {{sourceHydrator: {hydrator}}}"));
+        scenario.status(
+            APP,
+            &format!("sourceHydrator: {{lastSuccessfulOperation: {last}}}"),
+        );
+        assert_eq!(scenario.verdict().holds(), passes, "{dry} {hydrated}");
+    }
+}
+
+#[test]
+fn a_refresh_is_awaited_whatever_is_asked() {
+    for asked in ["until: exists", "ready: 'true'"] {
+        let mut scenario = Scenario::new(&format!("{{kind: Application, name: child, {asked}}}"));
+        add_good_app(&mut scenario, APP);
+        scenario
+            .put(
+                APP,
+                "metadata: {annotations: {argocd.argoproj.io/refresh: normal}}",
+            )
+            .passes();
+        scenario.spec.expectations[0].command.refreshes = true;
+        scenario.waits("has a refresh pending");
+    }
+}
+
+#[test]
+fn a_set_that_reads_git_is_refreshed_or_doubted() {
+    const SET: &str = "ApplicationSet/all";
+    let mut scenario = wanting(Scenario::new("applicationset/all"), 'b');
+    scenario
+        .conditions(SET, "ResourcesUpToDate=True")
+        .own(SET, APP);
+    assert!(!scenario.passes().contains("--refresh"));
+    scenario.put(
+        SET,
+        "spec: {generators: [{matrix: {generators: [{git: {}}]}}]}",
+    );
+    assert!(scenario.passes().contains("--refresh would have it look"));
+    scenario.spec.expectations[0].command.refreshes = true;
+    assert!(!scenario.passes().contains("--refresh"));
+    scenario
+        .put(
+            SET,
+            "metadata: {annotations: {argocd.argoproj.io/application-set-refresh: 'true'}}",
+        )
+        .waits("has a refresh pending");
+}
