@@ -2,6 +2,7 @@
 
 mod assessment;
 mod backlog;
+mod changes;
 pub mod clock;
 mod examine;
 mod listed;
@@ -10,6 +11,7 @@ mod siblings;
 mod state;
 mod target_check;
 mod targets;
+mod verdicts;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -25,20 +27,11 @@ pub use state::GateState;
 
 use self::examine::Examiner;
 use self::target_check::TargetCheck;
-use crate::rules::freshness;
 use crate::rules::health::Checks;
-use crate::rules::parents::{self, RuleContext};
-use crate::rules::store::{CachedObject, Change, KindChange, View, Watch, WatchState};
-use crate::rules::{Action, OwnSync};
-use crate::rules::{Blocker, Severity, Verdict, WatchSpec};
-use crate::spec::kinds::APPLICATION;
-use crate::spec::{GoDuration, MANAGED_BY, Spec, Target, Until};
-use crate::util::credentials;
+use crate::rules::store::{Watch, WatchState};
+use crate::rules::{OwnSync, Verdict, WatchSpec, freshness, parents};
+use crate::spec::{Spec, Target};
 use crate::util::diagnostic::Diagnostic;
-use crate::util::json;
-
-/// How often a script that reads the clock is run again on an unchanged object.
-const TICK: GoDuration = GoDuration::seconds(5);
 
 /// Which watches serve one expectation.
 struct Wiring {
@@ -182,246 +175,6 @@ impl Evaluator {
                 std::iter::once((&expectation.target, wiring.target)).chain(owner)
             })
             .map(|(target, watch)| (target, &self.watches[watch]))
-    }
-
-    pub fn apply(&mut self, watch: usize, change: Change, now: Timestamp) {
-        if let Change::Undiscovered(error) | Change::Of(_, KindChange::Lost(error)) = &change {
-            let last = Some((
-                now,
-                credentials::redact(&format!(
-                    "{}: {}",
-                    self.watches[watch].watch_spec, error.message
-                )),
-            ));
-            self.faults = Faults {
-                count: self.faults.count + 1,
-                last,
-            };
-        }
-        let (kind, change) = match change {
-            Change::Served(kinds) => return self.watches[watch].serve(&kinds),
-            Change::Described(kind, schema) => return self.watches[watch].describe(kind, schema),
-            Change::Undiscovered(error) => {
-                return self.watches[watch].discovery = WatchState::Lost(error);
-            }
-            Change::Of(kind, change) => (kind, change),
-        };
-        // A gate that waits for any Pod, or for every Job, does not mean gates.
-        let skips_gates = self.spec.is_rendered() && self.watches[watch].watch_spec.name.is_none();
-        let list = match self.roles[watch] {
-            Role::Target(index) => {
-                Some(&self.spec.expectations[index].target).filter(|target| target.is_list)
-            }
-            Role::Owner(_) | Role::Declarer(..) | Role::OwnApp | Role::Related => None,
-        };
-        let Some(table) = self.watches[watch].tables.get_mut(&kind) else {
-            return;
-        };
-        match change {
-            KindChange::Put(object)
-                if list
-                    .is_some_and(|list| !list.fingerprints.contains_key(json::name(&object))) => {}
-            KindChange::Put(object)
-                if skips_gates && object["metadata"]["labels"][MANAGED_BY] == "wavegate" =>
-            {
-                table.remove(&CachedObject::key_of(&object));
-            }
-            KindChange::Listing => table.begin_list(),
-            KindChange::Listed(confirmed) => table.end_list(confirmed),
-            KindChange::Lost(error) => table.state = WatchState::Lost(error),
-            KindChange::Delete(object) => table.remove(&CachedObject::key_of(&object)),
-            KindChange::Put(object) => {
-                let (key, version) = (
-                    CachedObject::key_of(&object),
-                    json::text(&object, &["metadata", "resourceVersion"]),
-                );
-                // Argo CD's API adds to an Application what its version does not cover.
-                let is_same = |cached: &CachedObject| {
-                    *cached.resource_version == *version
-                        && !version.is_empty()
-                        && cached.group_kind() != APPLICATION
-                };
-                if table.all().get(&key).is_some_and(is_same) {
-                    table.keep(&key);
-                } else {
-                    self.put(watch, kind, object, now);
-                }
-            }
-        }
-    }
-
-    fn put(&mut self, watch: usize, kind: String, object: Value, now: Timestamp) {
-        let role = self.roles[watch];
-        if role == Role::OwnApp {
-            self.own_sync.observe(&object, &self.spec);
-        }
-        let owners = json::items(&object, &["metadata", "ownerReferences"]).iter();
-        self.owner_kinds
-            .extend(owners.map(|owner| json::text(owner, &["kind"]).to_owned()));
-        self.timed
-            .remove(&(watch, kind.clone(), CachedObject::key_of(&object)));
-        let case = Case {
-            examiner: Arc::clone(&self.examiner),
-            watch,
-            role,
-            schema: self.watches[watch].schemas.get(&kind).cloned(),
-            kind,
-            object,
-        };
-        match &mut self.backlog {
-            Some(backlog) => backlog.cases.push_back(case),
-            None => self.file(case.examine(now), now),
-        }
-    }
-
-    pub fn file(&mut self, finding: Finding, now: Timestamp) {
-        let Finding {
-            watch,
-            kind,
-            cached,
-            timed,
-        } = finding;
-        if let Some(object) = timed {
-            self.timed
-                .insert((watch, kind.clone(), cached.key.to_string()), object);
-            self.next_tick.get_or_insert(TICK.after(now));
-        }
-        if let Some(table) = self.watches[watch].tables.get_mut(&kind) {
-            table.put(cached);
-        }
-    }
-
-    /// Has the scripts that read the clock run again, if that is due.
-    pub fn tick(&mut self, now: Timestamp) {
-        if self.next_tick.take_if(|tick| *tick <= now).is_none() {
-            return;
-        }
-        for ((watch, kind, key), object) in std::mem::take(&mut self.timed) {
-            if self.watches[watch]
-                .tables
-                .get(&kind)
-                .is_some_and(|table| table.is_current(&key))
-            {
-                self.put(watch, kind, object, now);
-            } else if self.watches[watch]
-                .tables
-                .get(&kind)
-                .is_some_and(|table| table.all().get(&key).is_some())
-            {
-                self.timed.insert((watch, kind, key), object);
-                self.next_tick = Some(TICK.after(now));
-            }
-        }
-    }
-
-    /// One for each expectation, in order.
-    pub fn verdicts(&mut self, now: Timestamp, started: Timestamp) -> Vec<Verdict> {
-        if self.backlog.is_none() {
-            self.tick(now);
-        }
-        let own_app = self.own_app.map(|own| &self.watches[own]);
-        let is_judged = self.own_app.is_some_and(|own| !self.is_behind(own));
-        if is_judged
-            && own_app.is_some_and(|own| {
-                own.read_blocker().is_none()
-                    && own.tables.values().all(|table| table.all().len() == 0)
-            })
-        {
-            self.own_sync.observe_absence();
-        }
-        // A gate that may not read its own app goes by the commit of its render.
-        let unread = own_app
-            .and_then(Watch::read_blocker)
-            .filter(|blocker| matches!(blocker.severity, Severity::Loading | Severity::Blind));
-        let verdict = |(wiring, expectation): (&Wiring, _)| {
-            let view = View {
-                watches: &self.watches,
-                related: &wiring.related,
-            };
-            let context = RuleContext {
-                spec: &self.spec,
-                expectation,
-                view,
-                sync: &self.own_sync,
-                now,
-                started,
-            };
-            let owner = wiring.owner.map(|owner| &self.watches[owner]);
-            let declarers = wiring.declarers.iter().map(|index| &self.watches[*index]);
-            let verdict = self
-                .obstruction(wiring, &context)
-                .or_else(|| unread.clone().map(Verdict::from))
-                .unwrap_or_else(|| {
-                    targets::judge(&self.watches[wiring.target], owner, declarers, &context)
-                        .and(self.pool_shortage(expectation))
-                });
-            let verdict = verdict.and(self.unconvertible(wiring, expectation));
-            let verdict = self.with_refusals(self.own_sync.overrule(verdict, &context));
-            verdict.and(Verdict {
-                recheck: self.next_tick,
-                ..Verdict::pass()
-            })
-        };
-        self.wirings
-            .iter()
-            .zip(&self.spec.expectations)
-            .map(verdict)
-            .collect()
-    }
-
-    fn with_refusals(&self, mut verdict: Verdict) -> Verdict {
-        for subject in verdict
-            .actions
-            .iter()
-            .map(Action::subject)
-            .collect::<Vec<_>>()
-        {
-            if let Some(refusal) = self.refusals.get(&subject) {
-                verdict.add(Verdict::block(subject, Severity::Denied, refusal));
-            }
-        }
-        verdict
-    }
-
-    fn required(&self, wiring: &Wiring) -> impl Iterator<Item = &Watch> {
-        wiring
-            .watches()
-            .map(|index| &self.watches[index])
-            .filter(|watch| !watch.watch_spec.is_optional)
-    }
-
-    /// Why the expectation cannot be judged at all.
-    fn obstruction(&self, wiring: &Wiring, context: &RuleContext<'_>) -> Option<Verdict> {
-        let blind = self
-            .required(wiring)
-            .filter_map(Watch::read_blocker)
-            .min_by_key(|blocker| std::cmp::Reverse(blocker.severity));
-        if let Some(blind) = blind {
-            return Some(blind.into());
-        }
-        let watch_spec = &self
-            .required(wiring)
-            .find(|watch| !watch.is_served() && !watch.watch_spec.may_be_unserved)?
-            .watch_spec;
-        let is_target = *watch_spec == self.watches[wiring.target].watch_spec;
-        Some(if watch_spec.is_for_argocd_apps() {
-            let how = if self.spec.is_rendered() {
-                "set `argocd`"
-            } else {
-                "add --argocd-server"
-            };
-            let remedy = format!(
-                "cannot be read: this cluster does not serve Argo CD's kinds. If Argo CD runs on another cluster, {how} to use its API"
-            );
-            Blocker::new(watch_spec.to_string(), Severity::Misplaced, remedy).into()
-        } else if is_target && context.expectation.awaits(&Until::Deleted) {
-            Verdict::notice(format!("{watch_spec} cannot exist: its kind is not served"))
-        } else {
-            Verdict::waiting(
-                watch_spec.to_string(),
-                "does not exist yet: the cluster does not serve that kind",
-            )
-        })
     }
 
     /// The objects that an expectation's target matches: how many, and the first few.

@@ -1,6 +1,6 @@
 use super::*;
 use crate::rules::Severity::*;
-use crate::rules::store::ReadError;
+use crate::rules::store::{Change, KindChange, ReadError};
 use crate::spec::FINGERPRINT;
 use crate::testing::{Scenario, at, spec};
 

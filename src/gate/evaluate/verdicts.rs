@@ -1,0 +1,121 @@
+//! Gives each expectation its verdict from what the store holds.
+
+use jiff::Timestamp;
+
+use super::{Evaluator, Wiring, targets};
+use crate::rules::parents::RuleContext;
+use crate::rules::store::{View, Watch};
+use crate::rules::{Action, Blocker, Severity, Verdict};
+use crate::spec::Until;
+
+impl Evaluator {
+    /// One for each expectation, in order.
+    pub fn verdicts(&mut self, now: Timestamp, started: Timestamp) -> Vec<Verdict> {
+        if self.backlog.is_none() {
+            self.tick(now);
+        }
+        let own_app = self.own_app.map(|own| &self.watches[own]);
+        let is_judged = self.own_app.is_some_and(|own| !self.is_behind(own));
+        if is_judged
+            && own_app.is_some_and(|own| {
+                own.read_blocker().is_none()
+                    && own.tables.values().all(|table| table.all().len() == 0)
+            })
+        {
+            self.own_sync.observe_absence();
+        }
+        // A gate that may not read its own app goes by the commit of its render.
+        let unread = own_app
+            .and_then(Watch::read_blocker)
+            .filter(|blocker| matches!(blocker.severity, Severity::Loading | Severity::Blind));
+        let verdict = |(wiring, expectation): (&Wiring, _)| {
+            let view = View {
+                watches: &self.watches,
+                related: &wiring.related,
+            };
+            let context = RuleContext {
+                spec: &self.spec,
+                expectation,
+                view,
+                sync: &self.own_sync,
+                now,
+                started,
+            };
+            let owner = wiring.owner.map(|owner| &self.watches[owner]);
+            let declarers = wiring.declarers.iter().map(|index| &self.watches[*index]);
+            let verdict = self
+                .obstruction(wiring, &context)
+                .or_else(|| unread.clone().map(Verdict::from))
+                .unwrap_or_else(|| {
+                    targets::judge(&self.watches[wiring.target], owner, declarers, &context)
+                        .and(self.pool_shortage(expectation))
+                });
+            let verdict = verdict.and(self.unconvertible(wiring, expectation));
+            let verdict = self.with_refusals(self.own_sync.overrule(verdict, &context));
+            verdict.and(Verdict {
+                recheck: self.next_tick,
+                ..Verdict::pass()
+            })
+        };
+        self.wirings
+            .iter()
+            .zip(&self.spec.expectations)
+            .map(verdict)
+            .collect()
+    }
+
+    fn with_refusals(&self, mut verdict: Verdict) -> Verdict {
+        for subject in verdict
+            .actions
+            .iter()
+            .map(Action::subject)
+            .collect::<Vec<_>>()
+        {
+            if let Some(refusal) = self.refusals.get(&subject) {
+                verdict.add(Verdict::block(subject, Severity::Denied, refusal));
+            }
+        }
+        verdict
+    }
+
+    pub(super) fn required(&self, wiring: &Wiring) -> impl Iterator<Item = &Watch> {
+        wiring
+            .watches()
+            .map(|index| &self.watches[index])
+            .filter(|watch| !watch.watch_spec.is_optional)
+    }
+
+    /// Why the expectation cannot be judged at all.
+    fn obstruction(&self, wiring: &Wiring, context: &RuleContext<'_>) -> Option<Verdict> {
+        let blind = self
+            .required(wiring)
+            .filter_map(Watch::read_blocker)
+            .min_by_key(|blocker| std::cmp::Reverse(blocker.severity));
+        if let Some(blind) = blind {
+            return Some(blind.into());
+        }
+        let watch_spec = &self
+            .required(wiring)
+            .find(|watch| !watch.is_served() && !watch.watch_spec.may_be_unserved)?
+            .watch_spec;
+        let is_target = *watch_spec == self.watches[wiring.target].watch_spec;
+        Some(if watch_spec.is_for_argocd_apps() {
+            let how = if self.spec.is_rendered() {
+                "set `argocd`"
+            } else {
+                "add --argocd-server"
+            };
+            let remedy = format!(
+                "cannot be read: this cluster does not serve Argo CD's kinds. If Argo CD runs on another cluster, {how} to use its API"
+            );
+            Blocker::new(watch_spec.to_string(), Severity::Misplaced, remedy).into()
+        } else if is_target && context.expectation.awaits(&Until::Deleted) {
+            Verdict::notice(format!("{watch_spec} cannot exist: its kind is not served"))
+        } else {
+            Verdict::waiting(
+                watch_spec.to_string(),
+                "does not exist yet: the cluster does not serve that kind",
+            )
+        })
+    }
+}
