@@ -31,7 +31,8 @@ pub struct Rendered {
     pub anchor: Option<Value>,
 }
 
-fn settings(dir: &Path, app: &App, install: &Install) -> Result<Settings> {
+/// Without `dir`, the source's own file is left out.
+fn settings(dir: Option<&Path>, app: &App, install: &Install) -> Result<Settings> {
     Settings::read(Layers {
         image: install.image.clone(),
         install: install
@@ -39,7 +40,7 @@ fn settings(dir: &Path, app: &App, install: &Install) -> Result<Settings> {
             .as_deref()
             .map(files::read_settings)
             .transpose()?,
-        file: files::read_config(dir, &app.path)?,
+        file: dir.map_or(Ok(None), |dir| files::read_config(dir, &app.path))?,
         parameters: &app.parameters,
     })
 }
@@ -49,7 +50,7 @@ pub fn render(path: &Path, app: &App, install: &Install) -> Result<Rendered> {
     let is_filter = path == Path::new("-");
     // Behind another plugin, the working folder is the app's.
     let dir = if is_filter { Path::new(".") } else { path };
-    let settings = settings(dir, app, install)?;
+    let settings = settings(Some(dir), app, install)?;
     let documents = match settings.native.names().first() {
         Some(block) if is_filter => {
             let error = Diagnostic::new(format!("`{block}` has no effect on manifests from stdin"))

@@ -8,7 +8,7 @@ mod template;
 
 use serde_json::Value;
 
-pub use git::Checkout;
+pub use git::{Checkout, left_out};
 pub use parameters::{Parameters, Style};
 
 use crate::util::json::{items, text};

@@ -1,6 +1,7 @@
 //! What `plan` shows: a render's waves, gates, grants and warnings.
 
 mod examine;
+mod request;
 pub mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 pub use self::examine::examine;
+pub use self::request::{Planned, Request};
 use crate::render::Rendered;
 use crate::render::emit::Grant;
 use crate::render::plan::{Position, Warning, is_generated};

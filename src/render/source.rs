@@ -20,7 +20,7 @@ use std::path::Path;
 pub use app::{App, Inherited, Parameter};
 pub use checkout::WorkingCopy;
 pub use options::{Block, DirectoryOptions, HelmOptions, KustomizeOptions, Native};
-pub use repositories::Repositories;
+pub use repositories::{Repositories, checkout_around};
 
 use self::tree::Tree;
 use crate::util::diagnostic::{Diagnostic, Location, Result};

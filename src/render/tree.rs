@@ -1,9 +1,11 @@
 //! A whole tree of apps, as far as the files at hand show it: for `plan --recursive`.
 
+mod cycle;
 mod follow;
 mod graph;
 pub mod manifests;
 mod order;
+mod providers;
 mod roots;
 mod view;
 
@@ -13,6 +15,7 @@ use serde::Serialize;
 
 pub use self::follow::Follower;
 pub use self::view::View;
+use super::config::WarningName;
 use super::plan::{Entry, Object, Position, Warning};
 use crate::util::credentials;
 
@@ -48,6 +51,10 @@ struct Node {
     labels: serde_json::Value,
     /// `None`: Argo CD's own.
     cluster: Option<String>,
+    /// The cluster whose Argo CD has its Application. `None`: that of the roots.
+    home: Option<String>,
+    /// Its gates read Applications through Argo CD's API.
+    uses_api: bool,
     /// By `CreateNamespace=true`.
     created_namespace: Option<String>,
     /// The first app that applies it, and when. `None` for a root.
@@ -61,6 +68,26 @@ struct Node {
     steps: BTreeMap<Position, Step>,
     gate_namespace: Option<String>,
     warnings: Vec<Warning>,
+    /// By the command line, and by the settings of its sources.
+    allowed: Vec<WarningName>,
+}
+
+impl Node {
+    fn add_gates(&mut self, gates: Vec<super::plan::Gate>) {
+        for gate in gates {
+            self.gate_namespace = Some(gate.namespace);
+            self.steps
+                .entry(gate.position)
+                .or_default()
+                .waits
+                .extend(gate.entries);
+        }
+    }
+
+    /// Whether its gates see the Applications and sets on that cluster.
+    fn sees_apps_on(&self, cluster: Option<&String>) -> bool {
+        cluster == self.cluster.as_ref() || (self.uses_api && cluster == self.home.as_ref())
+    }
 }
 
 #[derive(Serialize)]
@@ -86,6 +113,16 @@ impl Tree {
     /// Each app above this one, nearest first, with the wave in which the line descends.
     fn lineage(&self, app: usize) -> impl Iterator<Item = (usize, Position)> {
         std::iter::successors(self.apps[app].parent, |(above, _)| self.apps[*above].parent)
+    }
+
+    /// Those under the same root as `app`, or else under one other root. Under several, none is known to be meant.
+    fn nearest<T>(&self, app: usize, mut found: Vec<T>, app_of: impl Fn(&T) -> usize) -> Vec<T> {
+        let family = |one: &T| self.apps[app_of(one)].family;
+        let own = self.apps[app].family;
+        if found.iter().any(|one| family(one) != family(&found[0])) {
+            found.retain(|one| family(one) == own);
+        }
+        found
     }
 
     /// Such as `root -> platform -> shop`.

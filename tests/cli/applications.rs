@@ -1,7 +1,7 @@
 //! `plan --application` with a set or a file of several, and `--allow`.
 
 use crate::support::apps::{Apps, PLUGIN, URL, app, each, map};
-use crate::support::{CHILDREN, assert_has, object, tool, yaml};
+use crate::support::{CHILDREN, assert_has, object, run, tool, wavegate, write_files, yaml};
 
 const CHART: &str = "{apiVersion: v2, name: shop, version: 1.0.0}";
 const TEMPLATE: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}";
@@ -38,6 +38,75 @@ fn every_application_of_a_file_is_planned_unless_one_is_picked() {
     );
     plan("--app bb").refuses(&["unknown app `bb`"]);
     plan("--app c").refuses(&["no app of this file can be planned"]);
+}
+
+#[test]
+fn the_working_folder_stands_in_only_where_it_can_be_the_source() {
+    let apps = Apps::new(&[
+        (".git/HEAD", ""),
+        ("argocd/a.yaml", &app("a", 0, "", PLUGIN)),
+        ("argocd/typo.yaml", &app("typo", 0, "", PLUGIN)),
+        ("argocd/chart.yaml", &app("c", 0, "", "chart: shop")),
+        ("a/all.yaml", &map("one", 0)),
+        ("../copy/all.yaml", &map("one", 0)),
+        ("shop/Chart.yaml", CHART),
+        ("shop/values.yaml", "name: one"),
+        ("shop/templates/a.yaml", TEMPLATE),
+    ]);
+    let plan = |dir: &str, file: &str| {
+        let mut command = wavegate();
+        command
+            .args(["plan", "--application"])
+            .arg(apps.top().join("argocd").join(file));
+        run(command.current_dir(apps.top().join(dir)), "")
+    };
+    for dir in ["", "a", "argocd", "../copy"] {
+        assert_has(&plan(dir, "a.yaml").text(), &["ConfigMap/one"]);
+    }
+    for dir in ["", "a", "argocd"] {
+        plan(dir, "typo.yaml").refuses(&["no folder typo"]);
+        plan(dir, "chart.yaml").refuses(&["its chart shop comes from"]);
+    }
+    if tool("helm").is_some() {
+        assert_has(&plan("shop", "chart.yaml").text(), &["ConfigMap/one"]);
+    }
+}
+
+#[test]
+fn each_source_of_an_application_is_planned_or_named() {
+    let file = |second: &str| {
+        format!(
+            "kind: Application\nmetadata: {{name: m}}\nspec: {{sources: [{{ref: values}}, {{path: a, {PLUGIN}}}, {{path: b, {second}}}]}}"
+        )
+    };
+    let apps = Apps::new(&[
+        ("m.yaml", &file(PLUGIN)),
+        ("a/all.yaml", &map("one", 0)),
+        ("b/all.yaml", &map("two", 0)),
+    ]);
+    assert_has(
+        &apps.plan("--application m.yaml").text(),
+        &[
+            "==> m (a) <==",
+            "ConfigMap/one",
+            "==> m (b) <==",
+            "ConfigMap/two",
+        ],
+    );
+    assert_has(
+        &apps.plan("b --application m.yaml").err,
+        &["m (a): the folder picks another"],
+    );
+    write_files(&apps.top(), &[("m.yaml", file(""))]);
+    let planned = apps.plan("--application m.yaml -o json");
+    assert_has(
+        &planned.err,
+        &["m (b): this source does not name the plugin"],
+    );
+    assert_eq!(
+        yaml(&planned.text())["waves"][0]["objects"],
+        yaml("[ConfigMap/one]")
+    );
 }
 
 #[test]

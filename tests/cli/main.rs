@@ -28,4 +28,6 @@ mod status;
 mod support;
 mod tools;
 mod tree;
+mod tree_doubts;
+mod tree_roots;
 mod wait;

@@ -1,9 +1,7 @@
 //! Where gates run, and the warnings about it.
 
-use crate::support::apps::{Apps, GATED, PLUGIN, app, each, map};
+use crate::support::apps::{Apps, CREATES, GATED, PLUGIN, app, each, map, set};
 use crate::support::{Repo, yaml};
-
-const CREATES: &str = "  syncPolicy: {syncOptions: [CreateNamespace=true]}\n---";
 
 /// The name and namespace of the gate of an app whose destination is `prod`.
 fn gate(manifests: &[String], settings: &str) -> (String, String) {
@@ -101,6 +99,19 @@ fn it_warns_of_a_namespace_that_nothing_creates() {
     ] {
         assert_eq!(warnings(&root, &(child.clone() + &more), ""), [""; 0]);
     }
+}
+
+#[test]
+fn a_set_may_create_it_too_late_and_moves_no_gate() {
+    let root = app("root", 0, "", PLUGIN).replace("{namespace: root}", "{namespace: shared}");
+    let source = |wave| {
+        app("a", 1, GATED, "") + &set("{list: {elements: [{n: b}]}}", "b", wave) + &map("later", 3)
+    };
+    let warns =
+        |manifests: &str| warnings(&root, manifests, "").contains(&"missing-gate-namespace".into());
+    assert!(warns(&source(2)) && warns(&source(2).replace("shared", "'{{n}}'")));
+    assert!(!warns(&source(0)) && !warns(&source(2).replace("shared", "other")));
+    assert_eq!(gate(&[source(2).replace("shared", "prod")], "").1, "prod");
 }
 
 #[test]

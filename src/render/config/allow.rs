@@ -13,6 +13,7 @@ const WARNINGS: &[&str] = &[
     "argocd-also-waits",
     "channel-without-version",
     "child-auto-syncs",
+    "duplicate-application",
     "ignored-field",
     "last-wave",
     "manifest-generate-paths",
@@ -23,6 +24,7 @@ const WARNINGS: &[&str] = &[
     "no-timeout",
     "pins-nothing",
     "plugin-not-named",
+    "possible-deadlock",
     "random-output",
     "remote-application",
     "replace",
@@ -34,6 +36,7 @@ const WARNINGS: &[&str] = &[
     "shared-gate-namespace",
     "template-annotation",
     "ungated-parent",
+    "unknown-application",
     "unquoted-annotation",
     "unused-option",
 ];

@@ -1,5 +1,7 @@
 //! The Git generator. Where Argo CD's versions or settings differ, it gives only what all of them do.
 
+use std::collections::BTreeSet;
+
 use globset::{GlobBuilder, GlobMatcher};
 use serde_json::{Map, Value, json};
 
@@ -54,7 +56,30 @@ fn folders(
     Some(chosen.into_iter().map(set).collect())
 }
 
-fn files(git: &Value, style: Style, checkout: &dyn Checkout) -> Option<Vec<Parameters>> {
+/// Why `expand` gives nothing for some files that Argo CD may read.
+pub fn left_out(git: &Value, checkout: &dyn Checkout) -> Vec<String> {
+    let [certain, possible] =
+        [true, false].map(|is_certain| matching(git, checkout, is_certain).unwrap_or_default());
+    let reason = |file: &str| {
+        if certain.contains(file) {
+            objects_in(file, checkout)
+                .is_none()
+                .then(|| format!("{file} cannot be read as an object or a list; correct it"))
+        } else {
+            Some(format!(
+                "{file} matches under only one of Argo CD's two kinds of file globbing; write a pattern that is clear in both"
+            ))
+        }
+    };
+    possible.into_iter().filter_map(reason).collect()
+}
+
+/// The files that both dialects choose, or those that either may.
+fn matching<'a>(
+    git: &Value,
+    checkout: &'a dyn Checkout,
+    is_certain: bool,
+) -> Option<BTreeSet<&'a str>> {
     let compile = |item: &Value| {
         let path = text(item, &["path"]).trim_start_matches("./");
         let is_clean = path.split('/').all(|name| !matches!(name, "." | ".."));
@@ -63,26 +88,31 @@ fn files(git: &Value, style: Style, checkout: &dyn Checkout) -> Option<Vec<Param
     let patterns = items(git, &["files"]).iter().map(compile);
     let patterns: Vec<_> = patterns.collect::<Option<_>>()?;
     // A setting of the controller picks one of the two dialects.
-    let chosen = choose(checkout.files(), &patterns, |pattern, file| {
+    Some(choose(checkout.files(), &patterns, |pattern, file| {
         let (old, new) = (
             pattern.is_pathspec_of(file),
             pattern.by_segment.is_match(file),
         );
-        if pattern.excludes {
+        if pattern.excludes == is_certain {
             old || new
         } else {
             old && new
         }
-    });
+    }))
+}
+
+fn objects_in(file: &str, checkout: &dyn Checkout) -> Option<Vec<Value>> {
+    match crate::yaml::parse_value(file, &checkout.read(file)?).ok()? {
+        Value::Array(objects) => Some(objects),
+        single => single.is_object().then(|| vec![single]),
+    }
+}
+
+fn files(git: &Value, style: Style, checkout: &dyn Checkout) -> Option<Vec<Parameters>> {
     let mut sets = Vec::new();
-    for file in chosen {
+    for file in matching(git, checkout, true)? {
         // The set itself reports a file that cannot be parsed.
-        let content = checkout.read(file);
-        let content = content.and_then(|text| crate::yaml::parse_value(file, &text).ok());
-        let objects = match content {
-            Some(Value::Array(objects)) => objects,
-            single => single.into_iter().collect(),
-        };
+        let objects = objects_in(file, checkout).unwrap_or_default();
         let (folder, name) = file.rsplit_once('/').unwrap_or((".", file));
         for object in objects.iter().filter_map(Value::as_object) {
             sets.push(Parameters {
@@ -135,10 +165,10 @@ fn choose<'a>(
     sorted: &'a [String],
     patterns: &[Pattern],
     matches: impl Fn(&Pattern, &str) -> bool,
-) -> std::collections::BTreeSet<&'a str> {
+) -> BTreeSet<&'a str> {
     let (excluding, including): (Vec<_>, Vec<_>) =
         patterns.iter().partition(|pattern| pattern.excludes);
-    let mut chosen = std::collections::BTreeSet::new();
+    let mut chosen = BTreeSet::new();
     for pattern in including {
         let prefix = pattern.prefix();
         let start = sorted.partition_point(|path| path.as_str() < prefix);

@@ -42,18 +42,33 @@ pub fn created_namespace(application: &Value) -> Option<&str> {
         .then(|| text(application, &["spec", "destination", "namespace"]))
 }
 
+/// Whether `dir` ends with the source's path.
+pub fn is_in(source: &Value, dir: &Path) -> bool {
+    source["path"]
+        .as_str()
+        .is_some_and(|path| dir.ends_with(path.trim_start_matches("./")))
+}
+
 /// Of several, the one for `dir`, or else one that names the plugin.
 pub fn source_for<'a>(application: &'a Value, dir: &Path) -> &'a Value {
     let sources = sources(application);
-    let is_here = |source: &Value| {
-        source["path"]
-            .as_str()
-            .is_some_and(|path| dir.ends_with(path.trim_start_matches("./")))
-    };
     sources
         .iter()
-        .min_by_key(|source| (!is_here(source), !names_the_plugin(source)))
+        .min_by_key(|source| {
+            (
+                !is_in(source, dir),
+                !names_the_plugin(source),
+                is_only_a_ref(source),
+            )
+        })
         .unwrap_or(&sources[0])
+}
+
+/// It lends its files to another source, and renders nothing.
+pub fn is_only_a_ref(source: &Value) -> bool {
+    source["ref"].is_string()
+        && text(source, &["path"]).is_empty()
+        && text(source, &["chart"]).is_empty()
 }
 
 /// What Argo CD would tell the plugin about one source.

@@ -9,7 +9,7 @@ use super::objects::{Object, Objects};
 use super::{Entry, Gate, Inputs, Position};
 use crate::rules::find_kind;
 use crate::spec::Kind;
-use crate::spec::kinds::{APPLICATION, NAMESPACE};
+use crate::spec::kinds::{APPLICATION, APPLICATION_SET, NAMESPACE};
 
 /// The code of the warning, which a tree of apps may know to be needless.
 pub const MISSING: &str = "missing-gate-namespace";
@@ -48,7 +48,10 @@ pub(super) fn choose(
             |entry: &Entry| entry.expectation.target.namespace.as_ref() == Some(destination);
         !is_tied
             && !first_entries.iter().any(looks_there)
-            && comes_too_late(destination, *first, &objects.all)
+            && comes_too_late(destination, *first, &objects.all, |object| {
+                // A set may generate nothing, which is too little to move a gate for.
+                object.group_kind() == APPLICATION && child_creates(object, destination)
+            })
     };
     let exists_by_then = |object: &&Object| {
         let document = &object.document;
@@ -67,11 +70,13 @@ pub(super) fn choose(
 }
 
 /// Whether a child app creates `namespace`, and nothing of the source needs or creates it before the gate is past.
-fn comes_too_late(namespace: &str, gate: Position, objects: &[Object]) -> bool {
-    let mut creators = objects
-        .iter()
-        .filter(|object| child_creates(object, namespace))
-        .peekable();
+fn comes_too_late(
+    namespace: &str,
+    gate: Position,
+    objects: &[Object],
+    creates: impl Fn(&Object) -> bool,
+) -> bool {
+    let mut creators = objects.iter().filter(|object| creates(object)).peekable();
     creators.peek().is_some()
         && creators.all(|child| child.positions().all(|position| position >= gate))
         && !objects.iter().any(|object| {
@@ -87,7 +92,6 @@ pub(super) fn is_accounted_for(
     application: &Value,
 ) -> bool {
     let namespace = gate.namespace.as_str();
-    let is_argos = cluster(application).is_none() && namespace == inputs.argocd_namespace;
     let is_made_earlier = |object: &Object| {
         object.positions().any(|position| position < gate.position)
             && child_creates(object, namespace)
@@ -95,11 +99,21 @@ pub(super) fn is_accounted_for(
     let shows_it = |object: &Object| {
         is_it(object, namespace) || is_in(object, namespace) || is_made_earlier(object)
     };
+    // What uses it after such a child says nothing of the time before.
+    let may_create = |object: &Object| {
+        created_by_child(object).is_some_and(|made| made == namespace || made.contains("{{"))
+    };
     inputs.settings.gate_namespace.is_some()
-        || is_argos
-        || ["default", "kube-system", "kube-public"].contains(&namespace)
+        || is_given(namespace, cluster(application), inputs.argocd_namespace)
         || created_namespace(application) == Some(namespace)
-        || (objects.iter().any(shows_it) && !comes_too_late(namespace, gate.position, objects))
+        || (objects.iter().any(shows_it)
+            && !comes_too_late(namespace, gate.position, objects, may_create))
+}
+
+/// Whether it is there before any sync.
+pub fn is_given(namespace: &str, cluster: Option<&str>, argocd_namespace: &str) -> bool {
+    ["default", "kube-system", "kube-public"].contains(&namespace)
+        || (cluster.is_none() && namespace == argocd_namespace)
 }
 
 fn is_it(object: &Object, namespace: &str) -> bool {
@@ -115,15 +129,27 @@ fn is_by(object: &Object, gate: Position) -> bool {
 }
 
 /// `None` for a kind that we do not know.
-fn is_namespaced(object: &Object) -> Option<bool> {
+pub fn is_namespaced(object: &Object) -> Option<bool> {
     let (group, kind) = (object.document.group(), &object.document.kind);
     find_kind(Some(group), kind).map(|_| !Kind::new(group, kind).is_cluster_scoped())
 }
 
 fn child_creates(object: &Object, namespace: &str) -> bool {
-    object.group_kind() == APPLICATION
-        && object.document.may_mention("CreateNamespace=true")
-        && object.document.value().is_ok_and(|child| {
-            created_namespace(&child) == Some(namespace) && cluster(&child).is_none()
-        })
+    created_by_child(object).is_some_and(|made| made == namespace)
+}
+
+/// On this cluster, by an Application or by the apps of a set. A set's may be a template.
+fn created_by_child(object: &Object) -> Option<String> {
+    if !object.group_kind().is_argocd_app() || !object.document.may_mention("CreateNamespace=true")
+    {
+        return None;
+    }
+    let value = object.document.value().ok()?;
+    let child = match object.group_kind() {
+        APPLICATION_SET => &value["spec"]["template"],
+        _ => &*value,
+    };
+    created_namespace(child)
+        .filter(|_| cluster(child).is_none())
+        .map(Into::into)
 }

@@ -78,8 +78,8 @@ fn kinds(kinds: &BTreeSet<AllowedKind>) -> String {
 }
 
 /// The tables of several apps, and then `rest`.
-pub fn tables(previews: &[(&str, Preview)], rest: Vec<String>) -> String {
-    let table = |(name, preview): &(&str, Preview)| {
+pub fn tables(previews: &[(String, Preview)], rest: Vec<String>) -> String {
+    let table = |(name, preview): &(String, Preview)| {
         format!("==> {} <==\n{}", escape::line(name), preview.table())
     };
     let tables = previews.iter().map(table).collect::<Vec<_>>().join("\n\n");
@@ -89,13 +89,13 @@ pub fn tables(previews: &[(&str, Preview)], rest: Vec<String>) -> String {
 }
 
 /// One picture of several apps.
-pub fn charts(previews: &[(&str, Preview)]) -> String {
+pub fn charts(previews: &[(String, Preview)]) -> String {
     let mut lines = vec!["flowchart TD".to_owned()];
     for (index, (name, preview)) in previews.iter().enumerate() {
         let chart = preview.chart(&format!("a{index}n"));
         lines.push(format!(
             "subgraph a{index}[\"{}\"]{chart}\nend",
-            label([name])
+            label([name.as_str()])
         ));
     }
     lines.join("\n")

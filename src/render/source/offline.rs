@@ -71,7 +71,7 @@ pub fn obstacle(
 }
 
 /// A file that cannot be read is for the render to report.
-fn parsed(tree: &Tree, path: &Path) -> Value {
+pub(super) fn parsed(tree: &Tree, path: &Path) -> Value {
     let read = tree
         .contains(path)
         .then(|| files::read(path).ok())
@@ -114,7 +114,8 @@ fn missing_dependency(tree: &Tree) -> Option<String> {
     })
 }
 
-fn remote_resource(tree: &Tree, mut pending: Vec<PathBuf>) -> Option<String> {
+/// The files, folders and URLs that a kustomization names.
+pub(super) fn entries(kustomization: &Value) -> impl Iterator<Item = &str> {
     const LISTS: [&str; 8] = [
         "resources",
         "bases",
@@ -125,6 +126,38 @@ fn remote_resource(tree: &Tree, mut pending: Vec<PathBuf>) -> Option<String> {
         "validators",
         "patchesStrategicMerge",
     ];
+    let listed = LISTS.iter().flat_map(|list| items(kustomization, &[list]));
+    let patches = items(kustomization, &["patches"])
+        .iter()
+        .map(|patch| &patch["path"]);
+    let values = items(kustomization, &["helmCharts"])
+        .iter()
+        .map(|chart| &chart["valuesFile"]);
+    listed
+        .chain(patches)
+        .chain(values)
+        .filter_map(Value::as_str)
+}
+
+/// The folder of each chart that a kustomization inflates, and its item.
+pub(super) fn charts(kustomization: &Value) -> impl Iterator<Item = (PathBuf, &Value)> {
+    let home = Path::new(
+        kustomization["helmGlobals"]["chartHome"]
+            .as_str()
+            .unwrap_or("charts"),
+    );
+    items(kustomization, &["helmCharts"])
+        .iter()
+        .map(move |chart| {
+            let folder = match ["name", "version"].map(|field| text(chart, &[field])) {
+                [name, ""] => name.into(),
+                [name, version] => format!("{name}-{version}/{name}"),
+            };
+            (home.join(folder), chart)
+        })
+}
+
+fn remote_resource(tree: &Tree, mut pending: Vec<PathBuf>) -> Option<String> {
     let mut seen = HashSet::new();
     while let Some(dir) = pending.pop() {
         let Ok(dir) = dir.canonicalize() else {
@@ -141,17 +174,7 @@ fn remote_resource(tree: &Tree, mut pending: Vec<PathBuf>) -> Option<String> {
             return Some("its kustomization has a base outside the repository".into());
         }
         let kustomization = parsed(tree, &file);
-        let listed = LISTS.iter().flat_map(|list| items(&kustomization, &[list]));
-        let patches = items(&kustomization, &["patches"])
-            .iter()
-            .map(|patch| &patch["path"]);
-        let charts = items(&kustomization, &["helmCharts"]);
-        let values = charts.iter().map(|chart| &chart["valuesFile"]);
-        for entry in listed
-            .chain(patches)
-            .chain(values)
-            .filter_map(Value::as_str)
-        {
+        for entry in entries(&kustomization) {
             let host = entry.split('/').next().unwrap_or_default();
             let is_url = host.contains([':', '@']) || host == "github.com";
             if is_url && !entry.contains(char::is_whitespace) && !dir.join(entry).exists() {
@@ -159,18 +182,9 @@ fn remote_resource(tree: &Tree, mut pending: Vec<PathBuf>) -> Option<String> {
             }
             pending.push(dir.join(entry));
         }
-        let home = kustomization["helmGlobals"]["chartHome"]
-            .as_str()
-            .unwrap_or("charts");
-        for chart in charts {
-            let [name, version, repository] =
-                ["name", "version", "repo"].map(|field| text(chart, &[field]));
-            let folder = if version.is_empty() {
-                name.into()
-            } else {
-                format!("{name}-{version}/{name}")
-            };
-            if !repository.is_empty() && !dir.join(home).join(folder).is_dir() {
+        for (folder, chart) in charts(&kustomization) {
+            let [name, repository] = ["name", "repo"].map(|field| text(chart, &[field]));
+            if !repository.is_empty() && !dir.join(folder).is_dir() {
                 return Some(format!(
                     "its kustomization fetches the chart {name} from {repository}"
                 ));

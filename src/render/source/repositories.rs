@@ -100,7 +100,7 @@ impl Repositories {
     }
 }
 
-fn checkout_around(dir: &Path) -> Option<&Path> {
+pub fn checkout_around(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|folder| folder.join(".git").exists())
 }
 

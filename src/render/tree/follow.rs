@@ -10,10 +10,11 @@ use super::{Gap, Node, Source, Tree};
 use crate::install::Install;
 use crate::render::config::{self, Layers, Settings, WarningName};
 use crate::render::plan::application::{self, names_the_plugin};
-use crate::render::plan::{self, Object, Position, Warning};
+use crate::render::plan::{self, Inputs, Object, Position, Warning};
 use crate::render::preview::examine;
 use crate::render::source::{self, App, Inherited, Repositories, offline};
-use crate::spec::{PINNED, is_same_branch};
+use crate::spec::kinds::CRD;
+use crate::spec::{PINNED, is_same_branch, is_same_repository};
 use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::json::{self, items, text};
 use crate::yaml::Document;
@@ -29,13 +30,16 @@ pub struct Follower<'a> {
     pub environment: &'a App,
 }
 
+type Identity = (Option<String>, (String, String));
+
 /// The apps below some roots.
 pub(super) struct Walk<'a> {
     follower: &'a Follower<'a>,
     pub tree: Tree,
     /// Each folder that was rendered, and whether with those below it.
     pub reached: Vec<(PathBuf, bool)>,
-    known: HashMap<(String, String), usize>,
+    /// By home and key, with the manifest that is followed.
+    known: HashMap<Identity, (usize, Option<Manifest>)>,
     pending: VecDeque<(usize, Manifest)>,
 }
 
@@ -64,10 +68,17 @@ impl<'a> Walk<'a> {
             .find(|one| !one.is_empty())
             .unwrap_or(argocd);
         let key = (namespace.to_owned(), json::name(value).to_owned());
-        let known = *self.known.entry(key.clone()).or_insert(index);
-        if known != index {
-            return Ok(known);
+        // An Application that is applied to another cluster is for the Argo CD there.
+        let home = parent.and_then(|(parent, _)| self.tree.apps[parent].cluster.clone());
+        let identity = (home.clone(), key.clone());
+        if let Some((known, first)) = self.known.get(&identity) {
+            let warning = first.as_ref().and_then(|first| duplicate(first, &manifest));
+            self.tree.apps[parent.map_or(*known, |(parent, _)| parent)]
+                .warnings
+                .extend(warning);
+            return Ok(*known);
         }
+        self.known.insert(identity, (index, Some(manifest.clone())));
         self.tree.apps.push(Node {
             name: if namespace == argocd {
                 key.1.clone()
@@ -76,7 +87,9 @@ impl<'a> Walk<'a> {
             },
             key: Some(key),
             labels: value["metadata"]["labels"].clone(),
-            cluster: application::cluster(value).map(Into::into),
+            cluster: application::cluster(value).map(Into::into).or(home.clone()),
+            home,
+            allowed: self.follower.allowed.to_vec(),
             created_namespace: application::created_namespace(value).map(Into::into),
             parent,
             set: manifest.set.clone().map(|set| (namespace.into(), set)),
@@ -105,7 +118,8 @@ impl<'a> Walk<'a> {
         let argocd = self.follower.install.argocd_namespace();
         let (namespace, name) = app.name.split_once('_').unwrap_or((argocd, &app.name));
         let key = (!name.is_empty()).then(|| (namespace.to_owned(), name.to_owned()));
-        self.known.extend(key.clone().map(|key| (key, index)));
+        self.known
+            .extend(key.clone().map(|key| ((None, key), (index, None))));
         self.tree.apps.push(Node {
             name: if name.is_empty() {
                 path.clone()
@@ -113,6 +127,7 @@ impl<'a> Walk<'a> {
                 name.into()
             },
             key,
+            allowed: self.follower.allowed.to_vec(),
             is_whole: true,
             ..Node::default()
         });
@@ -149,9 +164,8 @@ impl<'a> Walk<'a> {
     }
 
     fn source(&mut self, index: usize, manifest: &Value, source: &Value) -> Result<()> {
-        let [path, chart, revision] =
-            ["path", "chart", "targetRevision"].map(|field| text(source, &[field]));
-        if source["ref"].is_string() && path.is_empty() && chart.is_empty() {
+        let revision = text(source, &["targetRevision"]);
+        if application::is_only_a_ref(source) {
             return Ok(());
         }
         let folder = if source["plugin"].is_object() && !names_the_plugin(source) {
@@ -159,13 +173,10 @@ impl<'a> Walk<'a> {
         } else {
             self.follower.repositories.locate(source)?
         };
-        let folder = match folder {
-            Ok(folder) => folder,
-            Err(reason) => {
-                self.skip(index, reason);
-                return Ok(());
-            }
-        };
+        if let (Err(reason), false) = (&folder, names_the_plugin(source)) {
+            self.skip(index, reason);
+            return Ok(());
+        }
         let mut variables = items(source, &["plugin", "env"]).iter();
         let pin = variables.find(|variable| variable["name"] == Inherited::VARIABLE);
         let base = App {
@@ -175,10 +186,20 @@ impl<'a> Walk<'a> {
         };
         let mut app = application::told(manifest, source, base)?;
         let node = &self.tree.apps[index];
-        (app.name, app.path) = (node.name.replacen('/', "_", 1), folder.path.clone());
+        app.name = node.name.replacen('/', "_", 1);
         if node.parent.is_none() {
             app = (self.follower.root)(app);
         }
+        let folder = match folder {
+            Ok(folder) => folder,
+            Err(reason) => {
+                self.skip(index, reason);
+                let settings = crate::render::settings(None, &app, self.follower.install)?;
+                self.gates_alone(index, &app, settings);
+                return Ok(());
+            }
+        };
+        app.path.clone_from(&folder.path);
         let is_usual =
             is_same_branch(revision, "HEAD") || json::annotation(manifest, PINNED).is_some();
         let shown = Source {
@@ -187,6 +208,33 @@ impl<'a> Walk<'a> {
             revision: (!is_usual).then(|| revision.into()),
         };
         self.render(index, shown, &folder.dir, &app, Some(manifest))
+    }
+
+    /// Of a source that cannot be rendered, the gates that stand on none of its objects are still known.
+    fn gates_alone(&mut self, index: usize, app: &App, mut settings: Settings) {
+        (settings.rules, settings.pin) = (Vec::new(), None);
+        let inputs = Inputs {
+            app,
+            settings: &settings,
+            argocd_namespace: self.follower.install.argocd_namespace(),
+        };
+        self.note(index, &settings);
+        match plan::plan(Vec::new(), &inputs) {
+            Ok(plan) => self.tree.apps[index].add_gates(plan.gates),
+            Err(error) => self.skip(
+                index,
+                format!(
+                    "its gates cannot be planned without its objects: {}",
+                    error.message
+                ),
+            ),
+        }
+    }
+
+    fn note(&mut self, index: usize, settings: &Settings) {
+        let node = &mut self.tree.apps[index];
+        node.uses_api |= settings.argocd.is_some();
+        node.allowed.extend(&settings.allow);
     }
 
     fn render(
@@ -206,7 +254,7 @@ impl<'a> Walk<'a> {
                 ..Layers::default()
             })?
         } else {
-            crate::render::settings(dir, app, install)?
+            crate::render::settings(Some(dir), app, install)?
         };
         let (asked, fallback) = (&settings.native, &settings.install_native);
         let recurses = asked
@@ -217,27 +265,22 @@ impl<'a> Walk<'a> {
             .extend(dir.canonicalize().ok().map(|dir| (dir, recurses)));
         if let Some(reason) = offline::obstacle(dir, app, asked, fallback)? {
             self.skip(index, reason);
+            if !shown.is_native {
+                self.gates_alone(index, app, settings);
+            }
             return Ok(());
         }
+        self.note(index, &settings);
         let node = &mut self.tree.apps[index];
         let objects = if shown.is_native {
             let documents = source::render(dir, app, &install.argocd_cm, asked, fallback)?;
-            let warning = ignored_declarations(&documents, dir);
-            node.warnings
-                .extend(warning.filter(|warning| !WarningName::is_among(warning.code, allowed)));
+            node.warnings.extend(ignored_declarations(&documents, dir));
             let native = |document| plan::native(document, &app.namespace);
             documents.into_iter().map(native).collect()
         } else {
             let (rendered, warnings) = examine(dir, app, install, manifest, allowed)?;
             node.warnings.extend(warnings);
-            for gate in rendered.plan.gates {
-                node.gate_namespace = Some(gate.namespace);
-                node.steps
-                    .entry(gate.position)
-                    .or_default()
-                    .waits
-                    .extend(gate.entries);
-            }
+            node.add_gates(rendered.plan.gates);
             rendered.plan.objects
         };
         node.sources.push(shown);
@@ -262,19 +305,55 @@ impl<'a> Walk<'a> {
             }
         }
         // A body keeps the text of its whole source in memory.
-        let Document {
-            api_version,
-            kind,
-            name,
-            ..
-        } = &object.document;
-        let head = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
+        let head = head(&object)?;
         (object.document, object.declared) = (Document::generated(head), None);
         let step = self.tree.apps[index].steps.entry(position).or_default();
         step.children.extend(children);
         step.objects.push(object);
         Ok(())
     }
+}
+
+/// What the order needs to know of an object.
+fn head(object: &Object) -> Result<Value> {
+    let document = &object.document;
+    let labels: Value = document.labels().iter().cloned().collect();
+    let mut head = json!({"apiVersion": document.api_version, "kind": document.kind, "metadata": {"name": document.name, "labels": labels}});
+    if object.group_kind() == CRD {
+        head["spec"] = json!({"names": document.value()?["spec"]["names"]});
+    }
+    Ok(head)
+}
+
+/// Revisions and options are not compared: pinning changes them, and a bootstrap file may lag behind.
+fn duplicate(first: &Manifest, second: &Manifest) -> Option<Warning> {
+    let (one, other) = (&first.value, &second.value);
+    let is_same_source = |(one, other): (&Value, &Value)| {
+        let folder = |source| Path::new(".").join(text(source, &["path"]));
+        let [url, other_url] = [one, other].map(|source| text(source, &["repoURL"]));
+        (url == other_url || is_same_repository(url, other_url))
+            && folder(one) == folder(other)
+            && one["chart"] == other["chart"]
+    };
+    let destination = |app| {
+        (
+            application::cluster(app),
+            text(app, &["spec", "destination", "namespace"]),
+        )
+    };
+    let [sources, other_sources] = [one, other].map(application::sources);
+    let is_same = destination(one) == destination(other)
+        && sources.len() == other_sources.len()
+        && sources.iter().zip(other_sources).all(is_same_source);
+    (!is_same).then(|| Warning {
+        code: "duplicate-application",
+        message: format!(
+            "Application {} is declared again with another source or destination. Only the first, from {}, is followed, and Argo CD can keep only one. Give each a name of its own.",
+            json::name(one),
+            first.location
+        ),
+        location: Some(second.location.to_string()),
+    })
 }
 
 fn ignored_declarations(documents: &[Document], dir: &Path) -> Option<Warning> {

@@ -8,8 +8,8 @@ pub struct Graph<T> {
 }
 
 struct Event<T> {
-    /// Any one of its needs is enough.
-    is_choice: bool,
+    /// So many of its needs are enough.
+    enough: usize,
     /// How much later than its needs it comes.
     delay: usize,
     needs: Vec<(usize, T)>,
@@ -23,17 +23,17 @@ impl<T> Graph<T> {
     /// An event that comes `delay` after all its needs.
     pub fn after_all(&mut self, delay: usize) -> usize {
         self.events.push(Event {
-            is_choice: false,
+            enough: usize::MAX,
             delay,
             needs: Vec::new(),
         });
         self.events.len() - 1
     }
 
-    /// An event that comes with the first of its needs, or at once if it has none.
-    pub fn after_any(&mut self) -> usize {
+    /// An event that comes with the first `count` of its needs, or with all if it has fewer.
+    pub fn after_some(&mut self, count: usize) -> usize {
         let event = self.after_all(0);
-        self.events[event].is_choice = true;
+        self.events[event].enough = count;
         event
     }
 
@@ -41,20 +41,22 @@ impl<T> Graph<T> {
         self.events[event].needs.push((needed, why));
     }
 
-    /// When each event comes, or the reasons along a cycle.
-    pub fn solve(&self) -> Result<Vec<usize>, Vec<&T>> {
+    /// When each event comes, or the reasons along a cycle. Only the needs whose reason `counts` are heeded.
+    pub fn solve(&self, counts: impl Fn(&T) -> bool) -> Result<Vec<usize>, Vec<&T>> {
+        let needs_of = |event: usize| {
+            self.events[event]
+                .needs
+                .iter()
+                .filter(|(_, why)| counts(why))
+        };
         let (mut followers, mut lacking) = (vec![Vec::new(); self.events.len()], Vec::new());
         let mut ready = BinaryHeap::new();
         for (index, event) in self.events.iter().enumerate() {
-            for (needed, _) in &event.needs {
+            for (needed, _) in needs_of(index) {
                 followers[*needed].push(index);
             }
-            lacking.push(if event.is_choice {
-                1
-            } else {
-                event.needs.len()
-            });
-            if event.needs.is_empty() {
+            lacking.push(needs_of(index).count().min(event.enough));
+            if lacking[index] == 0 {
                 ready.push(Reverse((event.delay, index)));
             }
         }
@@ -75,8 +77,9 @@ impl<T> Graph<T> {
         let (mut path, mut met_at) = (Vec::new(), vec![None; self.events.len()]);
         while met_at[event].is_none() {
             met_at[event] = Some(path.len());
-            let mut needs = self.events[event].needs.iter();
-            if let Some((needed, why)) = needs.find(|(needed, _)| times[*needed].is_none()) {
+            if let Some((needed, why)) =
+                needs_of(event).find(|(needed, _)| times[*needed].is_none())
+            {
                 path.push(why);
                 event = *needed;
             }

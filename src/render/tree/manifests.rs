@@ -15,6 +15,7 @@ use crate::yaml::{self, Document};
 
 pub const MOST_APPS: usize = 5000;
 
+#[derive(Clone)]
 pub struct Manifest {
     pub value: Value,
     pub location: Location,
@@ -177,6 +178,7 @@ fn survey<'a>(
             ("list", _) => {}
             ("git", None) => reasons.push(Repositories::unknown(url)),
             ("git", Some(found)) => {
+                reasons.extend(generators::left_out(body, found));
                 if !checkout.get_or_insert(found).is_read_by(url, "") {
                     reasons.push(format!(
                         "one generator also reads a second repository, {url}"

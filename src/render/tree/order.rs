@@ -1,30 +1,38 @@
 //! The order in which a tree rolls out on an empty cluster, or the deadlock that keeps it from doing so.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::cycle::{self, Why};
 use super::graph::Graph;
+use super::providers::{Provider, Providers};
 use super::{Node, Tree};
-use crate::render::plan::{Entry, Object, Position};
+use crate::render::config::Phase;
+use crate::render::plan::{Entry, Position, Warning, namespace};
 use crate::rules::parents;
-use crate::spec::kinds::{APPLICATION, APPLICATION_SET, CRD, NAMESPACE};
-use crate::spec::{Expectation, Until};
-use crate::util::diagnostic::{Diagnostic, Result};
+use crate::spec::kinds::{APPLICATION, APPLICATION_SET, NAMESPACE};
+use crate::spec::{Expectation, Kind, Target, Until};
+use crate::util::diagnostic::Result;
 use crate::util::glob;
 
+/// Each one costs a pass over the whole graph.
+const MOST_POSSIBLE_DEADLOCKS: usize = 200;
+
+#[derive(Default)]
 pub struct Order {
     /// For each app, how many others must finish in a row before it applies anything.
     pub depths: Vec<usize>,
     /// An app, and another that one of its gates waits for.
     pub awaited: Vec<(usize, usize)>,
+    /// By the app that each is about.
+    pub warnings: HashMap<usize, Vec<Warning>>,
+    /// The apps whose gates' namespace the tree creates in time.
+    pub housed: HashSet<usize>,
 }
 
-enum Why<'a> {
-    /// The order of waves in one app, or another link that needs no words.
-    Plain,
-    Waits(usize, Position, &'a Entry),
-    /// The app that applies what is named, and when.
-    Applies(usize, Position, String),
-}
+/// With a doubt, something outside the tree may meet the need. It is the app in need, and the event that it lacks.
+type Link<'a> = (Why<'a>, Option<(usize, usize)>);
+
+const PLAIN: Link<'static> = (Why::Plain, None);
 
 struct Events {
     created: usize,
@@ -37,24 +45,28 @@ struct Events {
 
 struct Builder<'a> {
     tree: &'a Tree,
-    graph: Graph<Why<'a>>,
+    argocd_namespace: &'a str,
+    graph: Graph<Link<'a>>,
     events: Vec<Events>,
     apps_by_name: HashMap<&'a str, Vec<usize>>,
     apps_by_set: HashMap<&'a str, Vec<usize>>,
-    /// With the app that applies each, and when.
-    objects_by_name: HashMap<&'a str, Vec<(usize, Position, &'a Object)>>,
-    awaited: Vec<(usize, usize)>,
+    providers: Providers<'a>,
+    /// The doubts that are about the namespace of an app's gates.
+    housing: Vec<(usize, usize)>,
+    order: Order,
 }
 
-pub fn of(tree: &Tree) -> Result<Order> {
+pub fn of(tree: &Tree, argocd_namespace: &str) -> Result<Order> {
     let mut builder = Builder {
         tree,
+        argocd_namespace,
         graph: Graph::new(),
         events: Vec::new(),
         apps_by_name: HashMap::new(),
         apps_by_set: HashMap::new(),
-        objects_by_name: HashMap::new(),
-        awaited: Vec::new(),
+        providers: Providers::of(tree),
+        housing: Vec::new(),
+        order: Order::default(),
     };
     for (index, app) in tree.apps.iter().enumerate() {
         builder.add(index, app);
@@ -68,62 +80,73 @@ pub fn of(tree: &Tree) -> Result<Order> {
                 builder.wait(index, *position, entry);
             }
         }
+        builder.uses(index, app);
     }
-    let times = builder
-        .graph
-        .solve()
-        .map_err(|cycle| deadlock(tree, cycle))?;
+    let times = builder.solve()?;
     let depth = |(app, events): (&Node, &Events)| {
         let first = app.steps.iter().find(|(_, step)| !step.objects.is_empty());
-        times[first.map_or(events.created, |(position, _)| events.waves[position].0)]
+        // Objects that are not known come after `requires`.
+        let mut before = events
+            .waves
+            .iter()
+            .filter(|(at, _)| at.phase == Phase::PreSync);
+        let otherwise = before
+            .next_back()
+            .map_or(events.created, |(_, (_, over))| *over);
+        times[first.map_or(otherwise, |(position, _)| events.waves[position].0)]
     };
     Ok(Order {
         depths: tree.apps.iter().zip(&builder.events).map(depth).collect(),
-        awaited: builder.awaited,
+        ..builder.order
     })
 }
 
 impl<'a> Builder<'a> {
+    /// A cycle is an error if it is certain. Otherwise it is a warning, and one of its doubts is taken as met.
+    fn solve(&mut self) -> Result<Vec<usize>> {
+        let reasons =
+            |links: Vec<&'_ Link<'a>>| links.into_iter().map(|(why, _)| why.clone()).collect();
+        let certain = self.graph.solve(|(_, doubt)| doubt.is_none());
+        let certain = certain.map_err(|links| cycle::error(self.tree, reasons(links)))?;
+        let mut met = HashSet::new();
+        while met.len() < MOST_POSSIBLE_DEADLOCKS {
+            let links = match self
+                .graph
+                .solve(|(_, doubt)| doubt.is_none_or(|doubt| !met.contains(&doubt)))
+            {
+                Ok(times) => {
+                    let in_time = self.housing.iter().filter(|doubt| !met.contains(*doubt));
+                    self.order.housed = in_time.map(|(app, _)| *app).collect();
+                    return Ok(times);
+                }
+                Err(links) => links,
+            };
+            let doubt = links.iter().find_map(|(_, doubt)| *doubt);
+            let warnings = self.order.warnings.entry(doubt.map_or(0, |(app, _)| app));
+            warnings
+                .or_default()
+                .push(cycle::warning(self.tree, reasons(links)));
+            // The cycle has no doubt where one holds up only another way out of it.
+            let Some(doubt) = doubt else { break };
+            met.insert(doubt);
+        }
+        Ok(certain)
+    }
+
     fn add(&mut self, index: usize, app: &'a Node) {
         let graph = &mut self.graph;
         let (created, synced, synced_below) =
-            (graph.after_any(), graph.after_all(1), graph.after_all(0));
+            (graph.after_some(1), graph.after_all(1), graph.after_all(0));
         let (mut last, mut waves) = (created, BTreeMap::new());
-        // Argo CD moves a Namespace or a CRD up to its first user.
-        let (mut namespaces, mut groups) = (HashMap::new(), HashMap::new());
-        for (position, step) in &app.steps {
+        for position in app.steps.keys() {
             let (applied, over) = (graph.after_all(0), graph.after_all(0));
-            graph.need(applied, last, Why::Plain);
-            graph.need(over, applied, Why::Plain);
+            graph.need(applied, last, PLAIN);
+            graph.need(over, applied, PLAIN);
             waves.insert(*position, (applied, over));
             last = over;
-            if let Some(namespace) = app
-                .gate_namespace
-                .as_deref()
-                .filter(|_| !step.waits.is_empty())
-            {
-                namespaces.entry(namespace).or_insert(*position);
-            }
-            for object in &step.objects {
-                let name = object.document.name.as_str();
-                let hoisted = match object.group_kind() {
-                    NAMESPACE if app.created_namespace.as_deref() == Some(name) => {
-                        app.steps.keys().next()
-                    }
-                    NAMESPACE => namespaces.get(name),
-                    CRD => name
-                        .split_once('.')
-                        .and_then(|(_, group)| groups.get(group)),
-                    _ => None,
-                };
-                let applied = (index, *hoisted.unwrap_or(position), object);
-                self.objects_by_name.entry(name).or_default().push(applied);
-                namespaces.entry(&object.namespace).or_insert(*position);
-                groups.entry(object.document.group()).or_insert(*position);
-            }
         }
-        graph.need(synced, last, Why::Plain);
-        graph.need(synced_below, synced, Why::Plain);
+        graph.need(synced, last, PLAIN);
+        graph.need(synced_below, synced, PLAIN);
         self.events.push(Events {
             created,
             synced,
@@ -152,10 +175,10 @@ impl<'a> Builder<'a> {
         };
         let why = Why::Applies(parent, position, format!("Application/{}", node.name));
         self.graph
-            .need(below.created, above.waves[&position].0, why);
-        if first_parent == parent {
+            .need(below.created, above.waves[&position].0, (why, None));
+        if first_parent == parent && node.home == self.tree.apps[parent].home {
             self.graph
-                .need(above.synced_below, below.synced_below, Why::Plain);
+                .need(above.synced_below, below.synced_below, PLAIN);
         }
     }
 
@@ -166,49 +189,166 @@ impl<'a> Builder<'a> {
         }
         let (target, over) = (&expectation.target, self.events[app].waves[&position].1);
         let why = || Why::Waits(app, position, entry);
-        let is_required = target.name.is_some() && expectation.min_count != Some(0);
+        let (kind, least) = (target.kind.group_kind(), expectation.min_count.unwrap_or(1));
+        let is_required = target.name.is_some() && least > 0;
         let needs_sync = expectation.resources.is_empty()
             && parents::descends(expectation)
             && (expectation.children.is_some()
                 || expectation.awaits(&Until::Healthy)
                 || expectation.awaits(&Until::Synced));
+        let enough = self
+            .graph
+            .after_some(if is_required { 1 } else { least.max(1) });
         for other in self.apps_for(app, expectation) {
-            // What need not exist is awaited only if it is certain to.
-            if !is_required && (other == app || !self.exists_by(other, app, position)) {
-                continue;
-            }
             let events = &self.events[other];
             let needed = match (needs_sync, expectation.policy.recursive) {
                 (true, true) => events.synced_below,
                 (true, false) => events.synced,
                 (false, _) => events.created,
             };
-            self.graph.need(over, needed, why());
-            self.awaited.push((app, other));
-        }
-        let kind = target.kind.group_kind();
-        let Some(name) = target
-            .name
-            .as_deref()
-            .filter(|_| is_required && kind != APPLICATION)
-        else {
-            return;
-        };
-        let (tree, exists) = (self.tree, self.graph.after_any());
-        self.graph.need(over, exists, why());
-        let mut providers = self.objects_by_name.get(name).cloned().unwrap_or_default();
-        providers.retain(|(other, _, object)| {
-            object.is(target)
-                && (kind == APPLICATION_SET || tree.apps[*other].cluster == tree.apps[app].cluster)
-        });
-        for (other, at, object) in self.nearest(app, providers, |(other, ..)| *other) {
-            let why = Why::Applies(other, at, object.subject());
-            self.graph
-                .need(exists, self.events[other].waves[&at].0, why);
-            if other != app {
-                self.awaited.push((app, other));
+            // What need not exist is awaited only if it is certain to.
+            if is_required || (other != app && self.exists_by(other, app, position)) {
+                self.graph.need(over, needed, (why(), None));
+                self.order.awaited.push((app, other));
+            }
+            if kind == APPLICATION && !is_required && other != app {
+                self.graph.need(enough, needed, PLAIN);
             }
         }
+        if least == 0 || (expectation.owner.is_some() && !is_required) {
+            return;
+        }
+        let providers = match kind {
+            APPLICATION => Vec::new(),
+            _ => self.providers_of(app, target),
+        };
+        if is_required && kind.is_argocd_app() {
+            self.check_known(app, entry, &providers);
+        }
+        // A selector may match what no app applies, and `CreateNamespace=true` is often set for one that exists.
+        let is_certain = is_required && providers.iter().any(|one| one.applies.is_some());
+        self.graph.need(
+            over,
+            enough,
+            (why(), (!is_certain).then_some((app, enough))),
+        );
+        for provider in providers {
+            let is_other = provider.app != app;
+            self.provide(enough, provider, usize::from(is_other));
+            self.order
+                .awaited
+                .extend((is_other && is_required).then_some((app, provider.app)));
+        }
+    }
+
+    fn check_known(&mut self, app: usize, entry: &Entry, sets: &[Provider<'_>]) {
+        let target = &entry.expectation.target;
+        let named = self
+            .apps_by_name
+            .get(target.name.as_deref().unwrap_or_default());
+        let mut keys = named
+            .into_iter()
+            .flatten()
+            .filter_map(|other| self.tree.apps[*other].key.as_ref());
+        let is_known = match target.kind.group_kind() {
+            APPLICATION => keys.any(|(namespace, _)| {
+                target
+                    .namespace
+                    .as_ref()
+                    .is_none_or(|wanted| wanted == namespace)
+            }),
+            _ => !sets.is_empty(),
+        };
+        if !is_known {
+            self.order.warnings.entry(app).or_default().push(Warning {
+                code: "unknown-application",
+                message: format!("A gate waits for {target}, which is not among the apps that were followed. Correct the name, or allow this warning if it comes from elsewhere."),
+                location: Some(entry.location.to_string()),
+            });
+        }
+    }
+
+    /// The namespaces and CRDs that an app needs without saying so. A cluster may well have them already.
+    fn uses(&mut self, index: usize, app: &'a Node) {
+        let (mut namespaces, mut kinds) = (HashSet::new(), HashSet::new());
+        for (position, step) in &app.steps {
+            let (applied, over) = self.events[index].waves[position];
+            let gate = app
+                .gate_namespace
+                .as_ref()
+                .filter(|_| !step.waits.is_empty());
+            let objects = step
+                .objects
+                .iter()
+                .filter(|object| namespace::is_namespaced(object) != Some(false));
+            // An object that fails does not keep the rest of its wave from being applied.
+            let users = gate
+                .map(|name| (name, applied))
+                .into_iter()
+                .chain(objects.map(|object| (&object.namespace, over)));
+            for (name, event) in users.filter(|(name, _)| namespaces.insert(*name)) {
+                let target = Target {
+                    kind: Kind::new(NAMESPACE.group, NAMESPACE.kind),
+                    name: Some(name.clone()),
+                    ..Target::default()
+                };
+                let why = Why::Needs(index, *position, format!("namespace {name}"));
+                let doubt = self.relies(index, event, why, self.providers_of(index, &target));
+                self.housing
+                    .extend(doubt.filter(|_| app.gate_namespace.as_ref() == Some(name)));
+            }
+            for object in &step.objects {
+                let kind = object.group_kind();
+                if kinds.insert((kind.group, kind.kind)) && !kind.is_argocd_app() {
+                    let why =
+                        Why::Needs(index, *position, format!("the CRD of {}", object.subject()));
+                    self.relies(index, over, why, self.providers.of_kind(index, kind));
+                }
+            }
+        }
+    }
+
+    /// Returns the doubt, if the tree has a provider.
+    fn relies(
+        &mut self,
+        app: usize,
+        event: usize,
+        why: Why<'a>,
+        providers: Vec<Provider<'a>>,
+    ) -> Option<(usize, usize)> {
+        providers.first()?;
+        let exists = self.graph.after_some(1);
+        // Argo CD moves an app's own up to where it is needed.
+        if providers.iter().all(|provider| provider.app != app) {
+            self.graph.need(event, exists, (why, Some((app, exists))));
+            for provider in providers {
+                self.provide(exists, provider, 0);
+            }
+        }
+        Some((app, exists))
+    }
+
+    /// None for a namespace that is there anyway.
+    fn providers_of(&self, app: usize, target: &Target) -> Vec<Provider<'a>> {
+        let cluster = self.tree.apps[app].cluster.as_deref();
+        let is_given = |name| namespace::is_given(name, cluster, self.argocd_namespace);
+        if target.kind.group_kind() == NAMESPACE && target.name.as_deref().is_some_and(is_given) {
+            return Vec::new();
+        }
+        self.providers.of_target(app, target)
+    }
+
+    fn provide(&mut self, event: usize, Provider { app, applies }: Provider<'_>, delay: usize) {
+        let (needed, why) = match applies {
+            Some((at, object)) => (
+                self.events[app].waves[&at].0,
+                Why::Applies(app, at, object.subject()),
+            ),
+            None => (self.events[app].created, Why::Creates(app)),
+        };
+        let ready = self.graph.after_all(delay);
+        self.graph.need(ready, needed, (why, None));
+        self.graph.need(event, ready, PLAIN);
     }
 
     /// The apps that an expectation on Applications, or on the children of a set, is about.
@@ -240,25 +380,18 @@ impl<'a> Builder<'a> {
                 let name = other.key.as_ref().map_or("", |(_, name)| name);
                 glob::matches(pattern.rsplit('/').next().unwrap_or_default(), name)
             };
-            key.as_ref().is_some_and(|(namespace, _)| {
-                target
-                    .namespace
-                    .as_ref()
-                    .is_none_or(|wanted| wanted == namespace)
-            }) && selector.is_none_or(|selector| selector.matches(|key| other.labels[key].as_str()))
+            apps[app].sees_apps_on(other.home.as_ref())
+                && key.as_ref().is_some_and(|(namespace, _)| {
+                    target
+                        .namespace
+                        .as_ref()
+                        .is_none_or(|wanted| wanted == namespace)
+                })
+                && selector
+                    .is_none_or(|selector| selector.matches(|key| other.labels[key].as_str()))
                 && !filter.is_some_and(|filter| filter.ignore.iter().any(is_ignored))
         });
-        self.nearest(app, found, |other| *other)
-    }
-
-    /// Those under the same root as `app`, or else under one other root. Under several, none is known to be meant.
-    fn nearest<T>(&self, app: usize, mut found: Vec<T>, app_of: impl Fn(&T) -> usize) -> Vec<T> {
-        let family = |one: &T| self.tree.apps[app_of(one)].family;
-        let own = self.tree.apps[app].family;
-        if found.iter().any(|one| family(one) != family(&found[0])) {
-            found.retain(|one| family(one) == own);
-        }
-        found
+        self.tree.nearest(app, found, |other| *other)
     }
 
     /// Whether `other` has been applied once `app` is in that wave.
@@ -270,40 +403,4 @@ impl<'a> Builder<'a> {
                 line.any(|(above, reached)| above == parent && applied <= reached)
             })
     }
-}
-
-fn deadlock(tree: &Tree, mut cycle: Vec<&Why<'_>>) -> Diagnostic {
-    let first_wait = cycle.iter().position(|why| matches!(why, Why::Waits(..)));
-    cycle.rotate_left(first_wait.unwrap_or_default());
-    let (mut path, mut lines, mut location) = (Vec::new(), Vec::new(), None);
-    for why in cycle {
-        let (app, line) = match why {
-            Why::Plain => continue,
-            Why::Waits(app, position, entry) => {
-                location.get_or_insert_with(|| entry.location.clone());
-                (
-                    *app,
-                    format!(
-                        "waits in {position} for {} ({})",
-                        entry.expectation, entry.location
-                    ),
-                )
-            }
-            Why::Applies(app, position, subject) => {
-                (*app, format!("applies {subject} only in {position}"))
-            }
-        };
-        let name = tree.apps[app].name.as_str();
-        path.push(name);
-        lines.push(format!("{name} {line}"));
-    }
-    path.dedup();
-    if path.len() == 1 || path.first() != path.last() {
-        path.extend(path.first().copied());
-    }
-    lines.insert(0, format!("deadlock across apps: {}", path.join(" -> ")));
-    let mut error = Diagnostic::new(crate::util::escape::lines(lines))
-        .help("remove one of these waits, or apply what it waits for in an earlier wave");
-    (error.has_lines, error.location) = (true, location.map(Box::new));
-    error
 }

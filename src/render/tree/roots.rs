@@ -7,9 +7,11 @@ use super::follow::{Follower, Walk};
 use super::manifests::{self, MOST_APPS, Manifest};
 use super::{Gap, Tree};
 use crate::render::plan::application::sources;
-use crate::render::source::{self, App, offline, survey};
-use crate::util::diagnostic::Result;
+use crate::render::source::survey::{self, Candidate};
+use crate::render::source::{self, App, offline};
+use crate::util::diagnostic::{Diagnostic, Result};
 use crate::util::json::text;
+use crate::yaml::Document;
 
 impl Follower<'_> {
     pub fn applications(&self, roots: Vec<Manifest>, gaps: Vec<Gap>) -> Result<Tree> {
@@ -18,44 +20,77 @@ impl Follower<'_> {
         for root in roots {
             walk.add(root, "", None)?;
         }
-        walk.finish().map(|()| walk.tree)
+        walk.finish()?;
+        walk.tree.unless_empty()
     }
 
     pub fn folder(&self, dir: &Path) -> Result<Tree> {
-        let (found, app) = (survey::roots(dir)?, (self.root)(self.environment.clone()));
-        if found.is_empty() || !app.name.is_empty() {
-            let (mut walk, own) = (Walk::new(self), self.own_application(dir, &app)?);
-            return start(&mut walk, dir, &app, own).map(|()| walk.tree);
+        let (survey, app) = (survey::of(dir)?, (self.root)(self.environment.clone()));
+        let mut tree =
+            if survey.is_one_source || !app.name.is_empty() || survey.candidates.is_empty() {
+                self.one_root(dir, &app, &survey.candidates)?
+            } else {
+                self.all_roots(&app, &survey.candidates)?
+            };
+        tree.gaps.extend(survey.unlisted.iter().map(|file| {
+            Gap::new(
+                file.display().to_string(),
+                "the kustomization beside it does not list it; plan it with --application",
+            )
+        }));
+        tree.unless_empty()
+    }
+
+    fn one_root(&self, dir: &Path, app: &App, below: &[Candidate]) -> Result<Tree> {
+        let (mut walk, mut reached) = (Walk::new(self), Reached::default());
+        let apps = match app.name.as_str() {
+            "" => self.apps_in(dir, app)?.unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        self.start(&mut walk, dir, app, &apps)?;
+        reached.add(&mut walk, Path::new(""));
+        for Candidate { dir, holds_apps } in below {
+            let is_reached = reached.has(&dir.canonicalize().unwrap_or_default());
+            if !is_reached
+                && (*holds_apps
+                    || matches!(self.apps_in(dir, app), Ok(Ok(apps)) if !apps.is_empty()))
+            {
+                let reason = "it holds apps, and this tree does not reach it; plan it by itself";
+                walk.tree
+                    .gaps
+                    .push(Gap::new(dir.display().to_string(), reason));
+            }
         }
+        Ok(walk.tree)
+    }
+
+    fn all_roots(&self, app: &App, candidates: &[Candidate]) -> Result<Tree> {
         let (mut walks, mut reached, mut count) = (Vec::new(), Reached::default(), 0);
-        for dir in found {
+        for Candidate { dir, holds_apps } in candidates {
             let real = dir.canonicalize().unwrap_or_default();
             if reached.has(&real) {
                 continue;
             }
-            let mut walk = Walk::new(self);
-            let outcome = match self.own_application(&dir, &app) {
-                Ok(own) => start(&mut walk, &dir, &app, own),
-                // It is only a guess that this folder is a source, and one that needs no options.
-                Err(error) => {
-                    let reason = format!(
-                        "no app names it, and it does not render by itself: {}",
-                        error.message
-                    );
-                    walk.tree
-                        .gaps
-                        .push(Gap::new(dir.display().to_string(), reason));
-                    Ok(())
+            let (mut walk, mut outcome) = (Walk::new(self), Ok(()));
+            // It is only a guess that this folder is a source, and one that needs no options.
+            let obstacle = match self.apps_in(dir, app) {
+                Ok(Ok(apps)) if apps.is_empty() => {
+                    holds_apps.then(|| "it renders no app by itself".into())
                 }
+                Ok(Ok(apps)) => {
+                    outcome = self.start(&mut walk, dir, app, &apps);
+                    None
+                }
+                Ok(Err(reason)) => Some(reason),
+                Err(error) => Some(format!("it does not render by itself: {}", error.message)),
             };
-            for (folder, recurses) in walk.reached.drain(..) {
-                if recurses {
-                    reached.below.insert(folder.clone());
-                }
-                if folder != real {
-                    reached.folders.insert(folder);
-                }
-            }
+            walk.tree.gaps.extend(obstacle.map(|reason| {
+                Gap::new(
+                    dir.display().to_string(),
+                    format!("no app names it, and {reason}"),
+                )
+            }));
+            reached.add(&mut walk, &real);
             count += walk.tree.apps.len();
             // Rendered as a root and again as a child, an app is counted twice.
             if count > 2 * MOST_APPS {
@@ -71,25 +106,28 @@ impl Follower<'_> {
         Ok(all)
     }
 
-    /// The Application in `dir` whose source is `dir`.
-    fn own_application(&self, dir: &Path, app: &App) -> Result<Option<Manifest>> {
-        let settings = crate::render::settings(dir, app, self.install)?;
+    /// The Applications and sets that `dir` renders, or the reason why it cannot offline.
+    fn apps_in(&self, dir: &Path, app: &App) -> Result<std::result::Result<Vec<Document>, String>> {
+        let settings = crate::render::settings(Some(dir), app, self.install)?;
         let (asked, fallback) = (&settings.native, &settings.install_native);
-        if !app.name.is_empty() || offline::obstacle(dir, app, asked, fallback)?.is_some() {
-            return Ok(None);
+        if let Some(reason) = offline::obstacle(dir, app, asked, fallback)? {
+            return Ok(Err(reason));
         }
+        let mut documents = source::render(dir, app, &self.install.argocd_cm, asked, fallback)?;
+        documents.retain(manifests::is_app);
+        Ok(Ok(documents))
+    }
+
+    /// At the one of `apps` whose source is `dir`, or else at the folder.
+    fn start(&self, walk: &mut Walk<'_>, dir: &Path, app: &App, apps: &[Document]) -> Result<()> {
         let real = dir.canonicalize().ok();
         let is_here = |source: &serde_json::Value| {
             let repository = self.repositories.find(text(source, &["repoURL"]))?;
             let folder = repository.folder(source["path"].as_str()?).ok()??;
             Some(folder.dir.canonicalize().ok() == real)
         };
-        let documents = source::render(dir, app, &self.install.argocd_cm, asked, fallback)?;
         let mut own = Vec::new();
-        for document in documents
-            .iter()
-            .filter(|document| manifests::is_app(document))
-        {
+        for document in apps {
             if sources(&*document.value()?)
                 .iter()
                 .any(|source| is_here(source) == Some(true))
@@ -101,16 +139,12 @@ impl Follower<'_> {
                 )?);
             }
         }
-        Ok(own.pop().filter(|_| own.is_empty()))
+        match own.pop().filter(|_| own.is_empty()) {
+            Some(own) => drop(walk.add(own, "", None)?),
+            None => walk.add_folder(dir, app)?,
+        }
+        walk.finish()
     }
-}
-
-fn start(walk: &mut Walk<'_>, dir: &Path, app: &App, own: Option<Manifest>) -> Result<()> {
-    match own {
-        Some(own) => drop(walk.add(own, "", None)?),
-        None => walk.add_folder(dir, app)?,
-    }
-    walk.finish()
 }
 
 /// The folders that an app renders.
@@ -122,6 +156,18 @@ struct Reached {
 }
 
 impl Reached {
+    /// A root does not count as reaching itself.
+    fn add(&mut self, walk: &mut Walk<'_>, root: &Path) {
+        for (folder, recurses) in walk.reached.drain(..) {
+            if recurses {
+                self.below.insert(folder.clone());
+            }
+            if folder != root {
+                self.folders.insert(folder);
+            }
+        }
+    }
+
     fn has(&self, folder: &Path) -> bool {
         self.folders.contains(folder)
             || folder
@@ -132,6 +178,33 @@ impl Reached {
 }
 
 impl Tree {
+    /// A check that looked at nothing must not pass.
+    fn unless_empty(self) -> Result<Self> {
+        let steps = || self.apps.iter().flat_map(|app| app.steps.values());
+        let is_read = self
+            .apps
+            .iter()
+            .any(|app| app.key.is_some() && !(app.sources.is_empty() && app.steps.is_empty()));
+        if is_read
+            || steps()
+                .flat_map(|step| &step.objects)
+                .any(|object| manifests::is_app(&object.document))
+        {
+            return Ok(self);
+        }
+        let reason = self
+            .gaps
+            .first()
+            .map(|gap| format!("; {}: {}", gap.subject, gap.reason));
+        Err(Diagnostic::new(format!(
+            "there is no app to follow{}",
+            reason.unwrap_or_default()
+        ))
+        .help(
+            "give the root's folder or --application FILE, or plan one source without --recursive",
+        ))
+    }
+
     fn graft(&mut self, other: Self) {
         let offset = self.apps.len();
         for mut app in other.apps {

@@ -1,13 +1,15 @@
 //! What `plan --recursive` shows: as text, as JSON and as a Mermaid picture.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
 
-use super::{Gap, Node, Source, Step, Tree, order};
+use super::order::{self, Order};
+use super::{Gap, Node, Source, Step, Tree};
+use crate::render::config::WarningName;
 use crate::render::plan::{Position, Warning, namespace};
 use crate::render::preview::text::{label, listed, warning_lines};
-use crate::spec::kinds::{APPLICATION, NAMESPACE};
+use crate::spec::kinds::APPLICATION;
 use crate::util::diagnostic::Result;
 use crate::util::escape;
 
@@ -32,6 +34,9 @@ struct App<'a> {
     stage: usize,
     parent: Option<usize>,
     application_set: Option<&'a str>,
+    /// The cluster of its Argo CD, if that is not the root's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    argocd_cluster: Option<&'a str>,
     sources: &'a [Source],
     followed: bool,
     waves: Vec<Wave<'a>>,
@@ -65,46 +70,31 @@ fn wave<'a>((position, step): (&Position, &'a Step)) -> Wave<'a> {
     }
 }
 
-/// Without those about a namespace that another app creates.
-fn warnings(tree: &Tree) -> Vec<Warning> {
-    let mut creators = HashMap::<_, Vec<usize>>::new();
-    for (index, app) in tree.apps.iter().enumerate() {
-        let objects = app.steps.values().flat_map(|step| &step.objects);
-        let namespaces = objects.filter(|object| object.group_kind() == NAMESPACE);
-        for name in namespaces
-            .map(|object| &object.document.name)
-            .chain(&app.created_namespace)
-        {
-            creators
-                .entry((&app.cluster, Some(name)))
-                .or_default()
-                .push(index);
-        }
-    }
+/// Without those that are allowed, or about a namespace that another app creates in time.
+fn warnings(tree: &Tree, order: &Order) -> Vec<Warning> {
     let mut all = Vec::new();
     for (index, app) in tree.apps.iter().enumerate() {
-        let gate = app.steps.iter().find(|(_, step)| !step.waits.is_empty());
-        let is_held_by_it = |creator: &usize| {
-            tree.lineage(*creator)
-                .any(|(above, wave)| above == index && gate.is_some_and(|(gate, _)| wave >= *gate))
+        let is_needless = |warning: &Warning| {
+            WarningName::is_among(warning.code, &app.allowed)
+                || (warning.code == namespace::MISSING && order.housed.contains(&index))
         };
-        let is_created = || {
-            let found = creators.get(&(&app.cluster, app.gate_namespace.as_ref()));
-            found.is_some_and(|found| !found.iter().all(is_held_by_it))
-        };
-        let kept = app
+        let found = app
             .warnings
             .iter()
-            .filter(|warning| warning.code != namespace::MISSING || !is_created());
-        all.extend(kept.map(|warning| warning.of_app(&app.name)));
+            .chain(order.warnings.get(&index).into_iter().flatten());
+        all.extend(
+            found
+                .filter(|warning| !is_needless(warning))
+                .map(|warning| warning.of_app(&app.name)),
+        );
     }
     all
 }
 
 impl<'a> View<'a> {
     /// Refuses a tree with a deadlock.
-    pub fn of(tree: &'a Tree) -> Result<Self> {
-        let order = order::of(tree)?;
+    pub fn of(tree: &'a Tree, argocd_namespace: &str) -> Result<Self> {
+        let order = order::of(tree, argocd_namespace)?;
         let mut stages = BTreeMap::<usize, Vec<&str>>::new();
         for (app, depth) in tree.apps.iter().zip(&order.depths) {
             stages.entry(*depth).or_default().push(&app.name);
@@ -115,6 +105,7 @@ impl<'a> View<'a> {
             stage: depths.partition_point(|other| other <= depth),
             parent: app.parent.map(|(parent, _)| parent),
             application_set: app.set.as_ref().map(|(_, name)| name.as_str()),
+            argocd_cluster: app.home.as_deref(),
             sources: &app.sources,
             followed: app.is_whole,
             waves: app.steps.iter().map(wave).collect(),
@@ -123,7 +114,7 @@ impl<'a> View<'a> {
             order: stages.into_values().collect(),
             apps: tree.apps.iter().zip(&order.depths).map(app).collect(),
             not_followed: &tree.gaps,
-            warnings: warnings(tree),
+            warnings: warnings(tree, &order),
             awaited: order.awaited.into_iter().collect(),
         })
     }
@@ -229,6 +220,10 @@ impl App<'_> {
                     .map(|revision| format!("local files in place of {revision}")),
             );
         }
+        parts.extend(
+            self.argocd_cluster
+                .map(|cluster| format!("for the Argo CD on {cluster}")),
+        );
         parts.extend((!self.followed).then(|| "not followed".into()));
         if parts.is_empty() {
             String::new()

@@ -8,6 +8,9 @@ pub const URL: &str = "https://git.example.com/apps.git";
 pub const PLUGIN: &str = "plugin: {name: wavegate}";
 pub const GATED: &str = ", wavegate.io/wait-for: children";
 
+/// In place of the `---` that ends an `app`.
+pub const CREATES: &str = "  syncPolicy: {syncOptions: [CreateNamespace=true]}\n---";
+
 /// An Application whose folder and destination have its name. `source` and `annotations` are further fields.
 pub fn app(name: &str, wave: i32, annotations: &str, source: &str) -> String {
     format!(
@@ -53,6 +56,25 @@ impl Apps {
     pub fn tree(&self, arguments: &str) -> Value {
         yaml(&self.recursive(&format!("-o json {arguments}")).text())
     }
+}
+
+/// A set whose apps have the name `{{n}}`, and the folder `path`. They create the namespace `shared`.
+pub fn set(generator: &str, path: &str, wave: i32) -> String {
+    format!(
+        "apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {{name: set, namespace: argocd, annotations: {{argocd.argoproj.io/sync-wave: '{wave}'}}}}
+spec:
+  generators: [{generator}]
+  template:
+    metadata: {{name: '{{{{n}}}}'}}
+    spec:
+      source: {{repoURL: '{URL}', path: '{path}'}}
+      destination: {{namespace: shared}}
+      syncPolicy: {{syncOptions: [CreateNamespace=true]}}
+---
+"
+    )
 }
 
 /// One field of each item.

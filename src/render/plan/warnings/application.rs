@@ -70,7 +70,7 @@ impl Linter<'_> {
         };
         if !namespace::is_accounted_for(gate, &self.plan.objects, self.inputs, application) {
             let message = format!(
-                "Gates run in namespace {}, which this app neither creates nor uses. Unless it exists, the sync fails. Add the sync option CreateNamespace=true, or set `gateNamespace`.",
+                "Gates run in namespace {}, which this app neither creates nor uses by then. Unless it exists, the sync fails. Add the sync option CreateNamespace=true, or set `gateNamespace`.",
                 gate.namespace
             );
             self.warn(namespace::MISSING, None, message);
