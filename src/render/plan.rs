@@ -196,6 +196,7 @@ fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, 
             emits_rbac: settings.service_account.is_none(),
             is_requirement,
         };
+        let is_stated = declared.raw.namespace.is_some() || scope.own_namespace().is_some();
         let mut entry = entry(
             declared,
             &declared.raw.over(options),
@@ -204,6 +205,7 @@ fn entries(objects: &Objects, inputs: &Inputs<'_>) -> Result<BTreeMap<Position, 
             settings,
             pins,
         )
+        .and_then(|entry| namespace::check_fallback(&entry, is_stated, inputs).map(|()| entry))
         .map_err(|error| error.at(declared.origin.location(&[])))?;
         entry.declared_by.extend(declarer);
         let entries = gates.entry(position).or_default();

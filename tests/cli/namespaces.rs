@@ -1,7 +1,7 @@
 //! Where gates run, and the warnings about it.
 
 use crate::support::apps::{Apps, CREATES, GATED, PLUGIN, app, each, map, set};
-use crate::support::{Repo, yaml};
+use crate::support::{Repo, run, write_files, yaml};
 
 /// The name and namespace of the gate of an app whose destination is `prod`.
 fn gate(manifests: &[String], settings: &str) -> (String, String) {
@@ -62,6 +62,54 @@ fn without_a_destination_a_gate_runs_where_the_source_deploys() {
     );
     render("requires: deployment/db").refuses(&[]);
     render("serviceAccount: reader").refuses(&["no namespace to run in"]);
+}
+
+/// An install whose default is `gateNamespace: gates`.
+fn sharing(repo: Repo) -> Repo {
+    write_files(
+        &repo.path(".."),
+        &[("defaults.yaml", "gateNamespace: gates")],
+    );
+    let defaults = repo.path("../defaults.yaml");
+    repo.with("WAVEGATE_DEFAULTS", defaults)
+}
+
+#[test]
+fn the_installs_namespace_is_no_place_to_find_nothing() {
+    let render = |destination, settings: &str| {
+        sharing(Repo::of(&[map("a", 0)], settings))
+            .with("ARGOCD_APP_NAMESPACE", destination)
+            .render()
+    };
+    for absent in ["name: old, until: deleted", "selector: a=b, minCount: 0"] {
+        let settings = format!("requires: [{{kind: Pod, {absent}}}]");
+        render("", &settings).refuses(&[".wavegate.yaml:1", "add `namespace`"]);
+        for (destination, settings) in [
+            ("prod", settings.clone()),
+            ("", settings.replace("Pod,", "Pod, namespace: gates,")),
+            ("", format!("{settings}\ngateNamespace: gates")),
+        ] {
+            let objects = render(destination, &settings).objects();
+            assert_eq!(objects.one("Job")["metadata"]["namespace"], "gates");
+        }
+    }
+}
+
+#[test]
+fn the_installs_namespace_may_be_missing_on_a_remote_cluster() {
+    let warns = |destination, settings| {
+        let root = app("root", 0, "", PLUGIN).replace("{namespace: root}", destination);
+        let repo = sharing(Repo::of(
+            &[map("a", 0)],
+            &format!("requires: deployment/db\n{settings}"),
+        ));
+        write_files(&repo.path(".."), &[("root.yaml", &root)]);
+        let mut plan = repo.command(&["plan", ".", "--application", "../root.yaml"], &[]);
+        run(&mut plan, "").text().contains("missing-gate-namespace")
+    };
+    let remote = "{namespace: root, name: edge}";
+    assert!(warns(remote, ""));
+    assert!(!warns(remote, "gateNamespace: gates") && !warns("{namespace: root}", ""));
 }
 
 fn warnings(root: &str, manifests: &str, settings: &str) -> Vec<String> {

@@ -116,7 +116,7 @@ fn a_namespace_for_gates_counts_only_if_it_comes_in_time() {
         let root = a + &app("b", wave, "", "").replace("---", CREATES);
         write_files(
             &apps.top(),
-            &[("root/apps.yaml", root.as_str()), ("a/all.yaml", "")],
+            &[("root/apps.yaml", root.as_str()), ("a/all.yaml", CRD)],
         );
         assert_eq!(codes(&apps), expected);
     }

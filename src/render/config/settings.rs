@@ -92,6 +92,8 @@ pub struct Settings {
     pub name: Option<String>,
     pub service_account: Option<String>,
     pub gate_namespace: Option<String>,
+    /// It is the install's default, so it says nothing about this app or its cluster.
+    pub inherits_gate_namespace: bool,
     pub image: Option<String>,
     pub image_pull_secrets: Vec<String>,
     pub resources: Option<Value>,
@@ -121,6 +123,7 @@ impl Settings {
             }
             settings.install_defaults = std::mem::take(&mut settings.defaults);
             settings.install_native = std::mem::take(&mut settings.native);
+            settings.inherits_gate_namespace = settings.gate_namespace.is_some();
         }
         if let Some(file) = &layers.file {
             settings.add(file)?;
@@ -157,6 +160,7 @@ impl Settings {
         self.allow.extend(config.allow.unwrap_or_default().0);
         self.name = config.name.or(self.name.take());
         self.service_account = config.service_account.or(self.service_account.take());
+        self.inherits_gate_namespace &= config.gate_namespace.is_none();
         self.gate_namespace = config.gate_namespace.or(self.gate_namespace.take());
         self.image = config.image.or(self.image.take());
         self.argocd = config.argocd.or(self.argocd.take());

@@ -8,8 +8,9 @@ use super::application::{cluster, created_namespace};
 use super::objects::{Object, Objects};
 use super::{Entry, Gate, Inputs, Position};
 use crate::rules::find_kind;
-use crate::spec::Kind;
 use crate::spec::kinds::{APPLICATION, APPLICATION_SET, NAMESPACE};
+use crate::spec::{Kind, Until};
+use crate::util::diagnostic::{Diagnostic, Result};
 
 /// The code of the warning, which a tree of apps may know to be needless.
 pub const MISSING: &str = "missing-gate-namespace";
@@ -69,6 +70,24 @@ pub(super) fn choose(
         .clone()
 }
 
+/// Without a destination, a target falls back on the gates' namespace. Where that is only the install's, the
+/// target is never there, and a gate that accepts its absence would open at once.
+pub(super) fn check_fallback(entry: &Entry, is_stated: bool, inputs: &Inputs<'_>) -> Result<()> {
+    let (expectation, settings) = (&entry.expectation, inputs.settings);
+    let falls_back = !is_stated
+        && inputs.app.namespace.is_empty()
+        && settings.inherits_gate_namespace
+        && expectation.target.namespace == settings.gate_namespace;
+    let accepts_absence = expectation.awaits(&Until::Deleted) || expectation.min_count == Some(0);
+    if falls_back && accepts_absence {
+        return Err(Diagnostic::new(
+            "this expectation passes if nothing is found, and has no namespace to look in",
+        )
+        .help("add `namespace`, or set the Application's destination namespace"));
+    }
+    Ok(())
+}
+
 /// Whether a child app creates `namespace`, and nothing of the source needs or creates it before the gate is past.
 fn comes_too_late(
     namespace: &str,
@@ -103,7 +122,10 @@ pub(super) fn is_accounted_for(
     let may_create = |object: &Object| {
         created_by_child(object).is_some_and(|made| made == namespace || made.contains("{{"))
     };
-    inputs.settings.gate_namespace.is_some()
+    // The install's default was made on Argo CD's own cluster.
+    let is_made_elsewhere =
+        inputs.settings.inherits_gate_namespace && cluster(application).is_some();
+    (inputs.settings.gate_namespace.is_some() && !is_made_elsewhere)
         || is_given(namespace, cluster(application), inputs.argocd_namespace)
         || created_namespace(application) == Some(namespace)
         || (objects.iter().any(shows_it)

@@ -95,7 +95,7 @@ impl Scope<'_> {
         }
     }
 
-    fn own_namespace(&self) -> Option<&str> {
+    pub(super) fn own_namespace(&self) -> Option<&str> {
         self.declarer
             .map(|declarer| declarer.namespace.as_str())
             .filter(|namespace| !namespace.is_empty())
