@@ -157,6 +157,20 @@ fn every_command_works_or_lacks_only_a_cluster() {
 }
 
 #[test]
+fn the_readme_shows_what_plan_prints() {
+    let sessions = blocks("console");
+    let plan = sessions
+        .iter()
+        .find_map(|block| block.strip_prefix("$ wavegate plan "));
+    let (arguments, shown) = plan.unwrap().split_once('\n').unwrap();
+    let mut plan = wavegate();
+    plan.arg("plan")
+        .args(arguments.split(' '))
+        .current_dir(ROOT);
+    assert_eq!(run(&mut plan, "").text(), shown);
+}
+
+#[test]
 fn every_link_has_its_file_and_heading() {
     let anchor = |heading: &str| {
         heading
