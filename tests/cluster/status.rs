@@ -55,8 +55,9 @@ fn it_names_the_broken_pod_two_apps_below_a_root() {
     t.existing("leaf")
         .await_that("it to exist", Value::is_object);
     for source in sources {
-        let text = until("the pod to be named", || {
-            Some(status(source, &[&root.name])).filter(|text| text.contains("First cause: Pod/"))
+        // Until the pull has failed, the pod is named as one that is still being created.
+        let text = until("the pod's pull to fail", || {
+            Some(status(source, &[&root.name])).filter(|text| text.contains(" cannot start: "))
         });
         println!("{text}");
         let parts = [
