@@ -13,6 +13,6 @@ mod watch_spec;
 
 pub use action::{Action, Deed};
 pub use kinds::find_kind;
-pub use own_sync::OwnSync;
+pub use own_sync::{OWN_APP, OwnSync};
 pub use verdict::{Blocker, Severity, Verdict};
 pub use watch_spec::WatchSpec;

@@ -9,13 +9,20 @@ use super::argocd::{Application, Phase, SyncStatus};
 use super::freshness::applied::has_applied_wave_of;
 use super::parents::RuleContext;
 use super::{Action, Deed, Severity, Verdict};
-use crate::spec::{GoDuration, OnSuperseded, Spec, is_commit};
+use crate::spec::{GoDuration, OnSuperseded, OwnApp, Spec, is_commit};
 use crate::util::json;
 
 /// Argo CD may serve a branch's old head for this long.
 const REVISION_CACHE: GoDuration = GoDuration::seconds(180);
 
+/// How a blocker's subject starts when it is about the gate's own sync.
+pub const OWN_APP: &str = "this gate's own Application";
+
+/// An app that Argo CD has not compared yet has no commit.
 pub fn short(commit: &str) -> &str {
+    if commit.is_empty() {
+        return "(none yet)";
+    }
     &commit[..commit.floor_char_boundary(8)]
 }
 
@@ -141,9 +148,16 @@ impl OwnSync {
         let (Some(app), Some(own)) = (&self.app, &context.spec.application) else {
             return verdict;
         };
-        let subject = format!("this gate's own Application/{}", own.name);
-        let sync = &app.status.operation_state;
-        if self.is_gone || app.metadata.deletion_timestamp.is_some() {
+        let subject = format!("{OWN_APP}/{}", own.name);
+        let (sync, policy) = (&app.status.operation_state, context.expectation.policy);
+        let is_deleted = self.is_gone || app.metadata.deletion_timestamp.is_some();
+        // Argo CD deletes nothing until the sync has ended, and would retry one whose gate has only failed.
+        let may_terminate = policy.on_superseded == OnSuperseded::Terminate
+            && !self.is_gone
+            && self.started_at.is_some()
+            && self.is_automated()
+            && app.operation.is_some();
+        if is_deleted && !may_terminate {
             return Verdict::block(subject, Severity::Superseded, "is being deleted").and(verdict);
         }
         let Some(started) = self.started_at else {
@@ -160,11 +174,13 @@ impl OwnSync {
         if sync.phase == Some(Phase::Terminating) {
             return Verdict::block(subject, Severity::Terminating, "is terminating its sync");
         }
+        if is_deleted {
+            return self.terminate(own, "is being deleted", "it is being deleted".into());
+        }
         let has_followed = verdict
             .blockers
             .iter()
             .any(|blocker| blocker.severity == Severity::Superseded);
-        let policy = context.expectation.policy;
         let is_unread = verdict
             .blockers
             .iter()
@@ -199,18 +215,23 @@ impl OwnSync {
         if policy.on_superseded == OnSuperseded::Fail || app.operation.is_none() {
             return Verdict::block(subject, Severity::Superseded, reason).and(verdict);
         }
-        let deed = Deed::Terminate(format!(
+        let record = format!(
             "its sync {reason}, and was waiting because {}",
             verdict.blockers[0]
-        ));
+        );
+        self.terminate(own, &reason, record)
+    }
+
+    /// `record` is the reason as the Event gives it.
+    fn terminate(&self, own: &OwnApp, reason: &str, record: String) -> Verdict {
         let action = Action {
             namespace: own.namespace.clone(),
             name: own.name.clone(),
             resource_version: self.resource_version.clone(),
-            deed,
+            deed: Deed::Terminate(record),
         };
         Verdict::block(
-            subject,
+            format!("{OWN_APP}/{}", own.name),
             Severity::Terminating,
             format!("{reason}, so its sync is terminated"),
         )

@@ -167,6 +167,24 @@ fn each_cause_has_its_next_step() {
 }
 
 #[test]
+fn a_sync_that_holds_up_a_deletion_can_be_terminated() {
+    let mut scene = rollout();
+    let variable = "/spec/template/spec/containers/0/env/0/value";
+    let mut job = scene.get("Job/prod/wavegate-root").clone();
+    let mut spec = yaml(job.pointer(variable).unwrap().as_str().unwrap());
+    spec["application"] = json!({"namespace": "argocd", "name": "root"});
+    *job.pointer_mut(variable).unwrap() = spec.to_string().into();
+    scene.put("Job/prod/wavegate-root", &format!("spec: {}", job["spec"]));
+    let step = "argocd app terminate-op argocd/root";
+    assert!(!scene.status("root").text().contains(step));
+    scene.put(
+        "Application/argocd/root",
+        "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}",
+    );
+    assert_has(&scene.status("root").text(), &["is being deleted", step]);
+}
+
+#[test]
 fn it_says_where_it_may_not_look_and_goes_on() {
     let mut scene = rollout();
     scene.forbid("/apis/argoproj.io/v1alpha1/applications");

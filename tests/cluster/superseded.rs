@@ -161,6 +161,31 @@ fn fail_ends_the_attempt_and_says_which_commit_waits() {
     t.await_object("ConfigMap", "after");
 }
 
+fn delete(app: &App<'_>) {
+    let path = api::path("Application", "argocd", &app.name);
+    api::call("DELETE", &path, "", &Value::Null);
+    app.await_that("it to go", Value::is_null);
+}
+
+fn with_finalizer(app: &App<'_>) {
+    app.patch(&json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}));
+}
+
+#[test]
+fn terminate_lets_a_deletion_pass_endless_retries_and_leaves_no_grant() {
+    let t = Test::new("deleted-auto");
+    let app = held(
+        &t,
+        "terminate",
+        "syncPolicy: {automated: {}, retry: {limit: -1}}",
+    );
+    with_finalizer(&app);
+    t.assert_held("never.example.com");
+    delete(&app);
+    assert!(!t.has("ConfigMap", "after"));
+    assert_no_grant_is_left(&t);
+}
+
 #[test]
 fn deleting_an_app_fails_its_gate() {
     let t = Test::new("deleted");
@@ -169,15 +194,9 @@ fn deleting_an_app_fails_its_gate() {
         (".wavegate.yaml", "requires: application/$NS-never"),
     ]);
     let app = t.app("", "{}");
-    app.patch(&json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}));
+    with_finalizer(&app);
     app.sync();
     t.assert_held("does not exist yet");
-    api::call(
-        "DELETE",
-        &api::path("Application", "argocd", &app.name),
-        "",
-        &Value::Null,
-    );
-    app.await_that("it to go", Value::is_null);
+    delete(&app);
     assert!(!t.has("ConfigMap", "after"));
 }

@@ -11,7 +11,7 @@ use super::report::{Kind, Node, State, tidy};
 use super::steps;
 use super::view::{Found, View};
 use crate::rules::health::{Checks, Condition, Status, condition};
-use crate::rules::{Blocker, Severity};
+use crate::rules::{Blocker, OWN_APP, Severity};
 use crate::spec::kinds::{APPLICATION, DEPLOYMENT, JOB};
 use crate::spec::{CONTAINER, Expectation, NAME_PREFIX, SPEC_VARIABLE, Spec, WAITING_CONDITION};
 use crate::util::json::{self, items, text};
@@ -376,8 +376,13 @@ impl<'a> Builder<'a> {
     fn blocked_by(&mut self, app: &'a Value, judged: &Judgement, blocker: &Blocker) -> Node {
         let state = State::of(blocker.severity);
         let Some(id) = judged.object_of(blocker) else {
+            let step = if blocker.subject.starts_with(OWN_APP) {
+                steps::for_own_sync(app)
+            } else {
+                steps::for_object(None, &blocker.message)
+            };
             return Node {
-                next_step: Some(steps::for_object(None, &blocker.message)),
+                next_step: Some(step),
                 ..Node::new(Kind::Object, &blocker.subject, state, &blocker.message)
             };
         };

@@ -99,6 +99,14 @@ pub fn for_gate(app: &Value, gate: &Id, has_failed: bool) -> String {
     format!("Read its Events with `kubectl describe {gate}`.{by_hand}")
 }
 
+/// For a sync that is superseded, or whose app is being deleted.
+pub fn for_own_sync(app: &Value) -> String {
+    format!(
+        "Argo CD does nothing else until this sync ends. To end it now: argocd app terminate-op {}",
+        qualified(app)
+    )
+}
+
 pub const FOR_DEADLOCK: &str =
     "Remove one of these expectations in Git. To go on now, open one of the gates by hand.";
 

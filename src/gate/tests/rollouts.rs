@@ -309,6 +309,32 @@ fn a_gate_fails_when_its_app_is_deleted() {
 }
 
 #[test]
+fn a_gate_that_may_terminate_ends_only_an_automated_sync_of_its_deleted_app() {
+    let deleted = |options| {
+        let mut scenario = gate(options);
+        scenario.put(
+            ROOT,
+            &format!("metadata: {{deletionTimestamp: '{}'}}", at(0)),
+        );
+        scenario
+    };
+    let mut scenario = deleted("onSuperseded: terminate");
+    scenario.blocks(Terminating, "root is being deleted");
+    assert_eq!(deeds(&scenario), ["terminate root"]);
+    scenario
+        .status(ROOT, "operationState: {phase: Terminating}")
+        .blocks(Terminating, "is terminating its sync");
+    assert!(deeds(&scenario).is_empty());
+
+    let mut manual = deleted("onSuperseded: terminate");
+    by_hand(&mut manual, ROOT);
+    for scenario in [manual, deleted("onSuperseded: fail")] {
+        scenario.blocks(Superseded, "root is being deleted");
+        assert!(deeds(&scenario).is_empty());
+    }
+}
+
+#[test]
 fn start_sync_starts_a_manual_or_failed_child_once_and_within_its_windows() {
     let manual = |options| {
         let mut scenario = gate(options);

@@ -145,7 +145,7 @@ fn descend<'a>(top: &'a CachedObject, context: &RuleContext<'a>) -> Verdict {
         for resource in listed(app) {
             let Some(nested) = find(resource, context) else {
                 let message = format!(
-                    "is a resource of {} and does not exist yet, or is where the gate may not look",
+                    "is a resource of {} and does not exist yet, or cannot be seen",
                     context.subject(app)
                 );
                 verdict.add(Verdict::waiting(

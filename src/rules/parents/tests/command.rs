@@ -182,6 +182,9 @@ fn under_recursive_a_nested_app_on_the_same_branch_must_be_at_it_too() {
         .status(APP, &format!("resources: [{listed}]"))
         .waits("has a source at aaaaaaaa");
     scenario
+        .status(nested, "sync: {revision: null}")
+        .waits("has a source at (none yet)");
+    scenario
         .status(nested, &format!("sync: {{revision: {}}}", sha('b')))
         .passes();
     let elsewhere = "source: {targetRevision: stable}";
