@@ -17,15 +17,16 @@ mod wait;
 
 fn main() {
     let asked: Vec<_> = std::env::args().skip(1).collect();
+    // The last two leave the garbage collector so much work that Argo CD could not delete a hook after them.
     let groups: [(_, fn()); 8] = [
         ("render", render::all),
         ("wait", wait::all),
         ("sync", sync::all),
+        ("rollout", rollout::all),
         ("crowd", sync::crowd),
+        ("status", status::all),
         ("scale", scale::all),
         ("memory", memory::all),
-        ("rollout", rollout::all),
-        ("status", status::all),
     ];
     for name in &asked {
         assert!(

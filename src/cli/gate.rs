@@ -28,6 +28,8 @@ use crate::util::diagnostic::{Diagnostic, Result};
 
 /// As much as the main thread has: CEL is evaluated by recursion.
 const STACK_BYTES: usize = 8 << 20;
+/// One judges an object, and the others look up hosts. Unbounded, a flood of events starts spare threads.
+const BLOCKING_THREADS: usize = 3;
 
 #[derive(Args)]
 
@@ -68,6 +70,7 @@ impl Gate {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .thread_stack_size(STACK_BYTES)
+            .max_blocking_threads(BLOCKING_THREADS)
             .build()
             .map_err(unable)?;
         let code = runtime.block_on(async {
