@@ -62,7 +62,10 @@ fn a_manual_sync_takes_a_child_that_is_at_the_head() {
     let t = Test::new("ahead");
     push(&t, 1, true);
     let (a, b) = (required_app(&t), t.app("b", "source: {path: b}"));
-    b.await_state("OutOfSync", "Missing");
+    // Not by its health: Argo CD 2.12 does not call a ConfigMap Missing.
+    b.await_that("it to be OutOfSync", |app| {
+        app["status"]["sync"]["status"] == "OutOfSync"
+    });
     b.sync();
     t.assert_held("is Progressing");
     push(&t, 2, false);
