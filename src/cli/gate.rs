@@ -32,7 +32,6 @@ const STACK_BYTES: usize = 8 << 20;
 const BLOCKING_THREADS: usize = 3;
 
 #[derive(Args)]
-
 pub struct Gate {
     #[command(flatten)]
     expectations: ExpectationArgs,

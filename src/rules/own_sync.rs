@@ -148,35 +148,44 @@ impl OwnSync {
         let (Some(app), Some(own)) = (&self.app, &context.spec.application) else {
             return verdict;
         };
-        let subject = format!("{OWN_APP}/{}", own.name);
-        let (sync, policy) = (&app.status.operation_state, context.expectation.policy);
+        let sync = &app.status.operation_state;
         let is_deleted = self.is_gone || app.metadata.deletion_timestamp.is_some();
         // Argo CD deletes nothing until the sync has ended, and would retry one whose gate has only failed.
-        let may_terminate = policy.on_superseded == OnSuperseded::Terminate
+        let may_terminate = context.expectation.policy.on_superseded == OnSuperseded::Terminate
             && !self.is_gone
             && self.started_at.is_some()
             && self.is_automated()
             && app.operation.is_some();
         if is_deleted && !may_terminate {
-            return Verdict::block(subject, Severity::Superseded, "is being deleted").and(verdict);
+            return block(own, Severity::Superseded, "is being deleted").and(verdict);
         }
         let Some(started) = self.started_at else {
             return verdict;
         };
         if !sync.is_running() || sync.started_at != Some(started) {
             // Nothing is left to hold. Argo CD deletes the Job, and the gate its grants.
-            return Verdict::block(
-                subject,
-                Severity::Terminating,
-                "has ended the sync that this gate belongs to",
-            );
+            let message = "has ended the sync that this gate belongs to";
+            return block(own, Severity::Terminating, message);
         }
         if sync.phase == Some(Phase::Terminating) {
-            return Verdict::block(subject, Severity::Terminating, "is terminating its sync");
+            return block(own, Severity::Terminating, "is terminating its sync");
         }
         if is_deleted {
             return self.terminate(own, "is being deleted", "it is being deleted".into());
         }
+        self.give_way(verdict, app, own, started, context)
+    }
+
+    /// `verdict`, unless `onSuperseded` ends this running sync for a newer commit.
+    fn give_way(
+        &self,
+        verdict: Verdict,
+        app: &Application,
+        own: &OwnApp,
+        started: Timestamp,
+        context: &RuleContext<'_>,
+    ) -> Verdict {
+        let (sync, policy) = (&app.status.operation_state, context.expectation.policy);
         let has_followed = verdict
             .blockers
             .iter()
@@ -213,7 +222,7 @@ impl OwnSync {
             Some(_) | None => "is superseded by a newer revision".to_owned(),
         };
         if policy.on_superseded == OnSuperseded::Fail || app.operation.is_none() {
-            return Verdict::block(subject, Severity::Superseded, reason).and(verdict);
+            return block(own, Severity::Superseded, &reason).and(verdict);
         }
         let record = format!(
             "its sync {reason}, and was waiting because {}",
@@ -230,11 +239,11 @@ impl OwnSync {
             resource_version: self.resource_version.clone(),
             deed: Deed::Terminate(record),
         };
-        Verdict::block(
-            format!("{OWN_APP}/{}", own.name),
-            Severity::Terminating,
-            format!("{reason}, so its sync is terminated"),
-        )
-        .doing(action)
+        let message = format!("{reason}, so its sync is terminated");
+        block(own, Severity::Terminating, &message).doing(action)
     }
+}
+
+fn block(own: &OwnApp, severity: Severity, message: &str) -> Verdict {
+    Verdict::block(format!("{OWN_APP}/{}", own.name), severity, message)
 }
