@@ -61,9 +61,7 @@ fn prepared(gate: Gate, status: &str) -> Test {
         Gate::None => balancer("first"),
     };
     t.app_of(&[&format!("---\n{first}"), &after()])
-        .await_that("a first render", |app| {
-            app["status"]["sync"]["status"] == "OutOfSync"
-        });
+        .await_out_of_sync();
     t
 }
 

@@ -1,6 +1,6 @@
 //! The gate's pod, its account, and what is left of them.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::faults::waiting_with;
 use crate::support::manifests::{CHILDREN, READY, after, config_map, widget};
@@ -118,13 +118,8 @@ fn deleting_the_app_keeps_its_order_and_leaves_nothing() {
         "after",
         "{metadata: {finalizers: [example.com/hold]}}",
     );
-    app.patch(&json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}));
-    api::call(
-        "DELETE",
-        &api::path("Application", "argocd", &app.name),
-        "",
-        &Value::Null,
-    );
+    app.add_finalizer();
+    app.delete();
     until("the last wave to go first", || {
         t.get("ConfigMap", "after")["metadata"]["deletionTimestamp"]
             .as_str()
@@ -132,7 +127,7 @@ fn deleting_the_app_keeps_its_order_and_leaves_nothing() {
     });
     assert!(t.has("Widget", "main"));
     t.patch("ConfigMap", "after", "{metadata: {finalizers: null}}");
-    app.await_that("it to go", Value::is_null);
+    app.await_deletion();
     t.assert_nothing_left();
 }
 

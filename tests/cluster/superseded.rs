@@ -62,10 +62,7 @@ fn a_manual_sync_takes_a_child_that_is_at_the_head() {
     let t = Test::new("ahead");
     push(&t, 1, true);
     let (a, b) = (required_app(&t), t.app("b", "source: {path: b}"));
-    // Not by its health: Argo CD 2.12 does not call a ConfigMap Missing.
-    b.await_that("it to be OutOfSync", |app| {
-        app["status"]["sync"]["status"] == "OutOfSync"
-    });
+    b.await_out_of_sync();
     b.sync();
     t.assert_held("is Progressing");
     push(&t, 2, false);
@@ -164,16 +161,6 @@ fn fail_ends_the_attempt_and_says_which_commit_waits() {
     t.await_object("ConfigMap", "after");
 }
 
-fn delete(app: &App<'_>) {
-    let path = api::path("Application", "argocd", &app.name);
-    api::call("DELETE", &path, "", &Value::Null);
-    app.await_that("it to go", Value::is_null);
-}
-
-fn with_finalizer(app: &App<'_>) {
-    app.patch(&json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}));
-}
-
 #[test]
 fn terminate_lets_a_deletion_pass_endless_retries_and_leaves_no_grant() {
     let t = Test::new("deleted-auto");
@@ -182,9 +169,10 @@ fn terminate_lets_a_deletion_pass_endless_retries_and_leaves_no_grant() {
         "terminate",
         "syncPolicy: {automated: {}, retry: {limit: -1}}",
     );
-    with_finalizer(&app);
+    app.add_finalizer();
     t.assert_held("never.example.com");
-    delete(&app);
+    app.delete();
+    app.await_deletion();
     assert!(!t.has("ConfigMap", "after"));
     assert_no_grant_is_left(&t);
 }
@@ -197,9 +185,10 @@ fn deleting_an_app_fails_its_gate() {
         (".wavegate.yaml", "requires: application/$NS-never"),
     ]);
     let app = t.app("", "{}");
-    with_finalizer(&app);
+    app.add_finalizer();
     app.sync();
     t.assert_held("does not exist yet");
-    delete(&app);
+    app.delete();
+    app.await_deletion();
     assert!(!t.has("ConfigMap", "after"));
 }

@@ -65,6 +65,31 @@ impl App<'_> {
         });
     }
 
+    /// Whatever its health: Argo CD 2.12 does not call a ConfigMap Missing.
+    #[track_caller]
+    pub fn await_out_of_sync(&self) {
+        self.await_that("it to be OutOfSync", |app| {
+            app["status"]["sync"]["status"] == "OutOfSync"
+        });
+    }
+
+    /// Its deletion then takes its resources along.
+    pub fn add_finalizer(&self) {
+        self.patch(
+            &json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}),
+        );
+    }
+
+    pub fn delete(&self) {
+        let path = api::path("Application", "argocd", &self.name);
+        api::call("DELETE", &path, "", &Value::Null);
+    }
+
+    #[track_caller]
+    pub fn await_deletion(&self) {
+        self.await_that("it to go", Value::is_null);
+    }
+
     pub fn refresh(&self) {
         self.patch(&json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}));
         self.await_that("a refresh", |app| {
