@@ -2,7 +2,7 @@
 
 use std::process::{Command, Output};
 
-use crate::support::{ROOT, state_dir, until};
+use crate::support::{ROOT, api, state_dir, until};
 
 /// Each fenced block, with its language.
 fn blocks(page: &str) -> Vec<(String, String)> {
@@ -19,6 +19,15 @@ fn run(script: &str) -> Output {
         .args(["timeout", "300", "bash", "-euo", "pipefail", "-c", script])
         .output()
         .unwrap()
+}
+
+/// Returns what it printed.
+#[track_caller]
+fn succeed(script: &str) -> String {
+    let output = run(script);
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{script}\n{said}");
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// Its words, without the times, hashes and generated names that differ in each run.
@@ -43,14 +52,52 @@ fn is_as_shown(printed: &str, shown: &str) -> bool {
         })
 }
 
+/// The page leaves out how the sync gets stuck, so this breaks a commit first, and reverts it afterwards.
+fn roll_back_from_a_stuck_sync(session: &str) {
+    let pins = "kubectl get applications database web -n argocd -o jsonpath='{.items[*].spec.source.targetRevision}'";
+    let good = succeed(pins);
+    succeed(
+        "perl -pi -e 's/(image: .*)/$1-typo/' database/deployment.yaml
+         git commit -qam 'Break the database' && git push -q origin main
+         argocd app get shop --refresh
+         argocd app set shop --sync-policy automated",
+    );
+    until("the sync to be stuck", || {
+        let status = String::from_utf8(run("wavegate status shop").stdout).unwrap();
+        status.contains(" cannot start: ").then_some(())
+    });
+    assert_ne!(succeed(pins), good);
+    for command in session.lines().map(|line| line.strip_prefix("$ ").unwrap()) {
+        succeed(command);
+        if command.contains("terminate-op") {
+            // As the page says, the request can be lost.
+            until("the termination to take", || {
+                let app = api::get(&api::path("Application", "argocd", "shop"));
+                if app["status"]["operationState"]["phase"] == "Running" {
+                    run(command);
+                }
+                app["operation"].is_null().then_some(())
+            });
+        }
+    }
+    assert_eq!(succeed(pins), good);
+    succeed(
+        "git revert --no-edit HEAD && git push -q origin main && argocd app get shop --refresh",
+    );
+}
+
 #[test]
 fn the_walkthrough_and_the_runbook_work_as_written() {
     for folder in ["playground", "git/shop"] {
         let _ = std::fs::remove_dir_all(state_dir().join(folder));
     }
     let blocks = [blocks("walkthrough"), blocks("runbook")].concat();
-    let mut outputs = 0;
+    let (mut outputs, mut rollbacks) = (0, 0);
     for (index, (language, script)) in blocks.iter().enumerate() {
+        if language == "console" && script.contains("argocd app rollback") {
+            roll_back_from_a_stuck_sync(script);
+            rollbacks += 1;
+        }
         if language != "sh" {
             continue;
         }
@@ -67,12 +114,10 @@ fn the_walkthrough_and_the_runbook_work_as_written() {
             });
             outputs += 1;
         } else {
-            let output = run(script);
-            let said = String::from_utf8_lossy(&output.stderr);
-            assert!(output.status.success(), "{script}{said}");
+            succeed(script);
         }
     }
-    assert!(outputs > 0);
+    assert!(outputs > 0 && rollbacks > 0);
     let left = run(
         "kubectl get deployments -n shop -o name; kubectl delete namespace shop --wait=false >&2",
     );
