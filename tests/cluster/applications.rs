@@ -138,7 +138,7 @@ fn an_app_waits_for_its_requirement_to_reach_the_same_commit() {
             ("a/a.yaml", &config_map(a, 0, "")),
             ("b/b.yaml", &config_map(b, 0, "")),
             ("b/.wavegate.yaml", "requires: [application/$NS-a]"),
-        ])
+        ]);
     };
     push("a1", "b1");
     let (a, b) = (

@@ -146,7 +146,9 @@ fn a_gate_that_starts_before_its_parent_is_applied_ignores_the_old_one() {
             .arg(dir.path()),
     ));
     let (parent, gate) = rendered.split_first().unwrap();
-    gate.iter().for_each(|object| t.apply(&object.to_string()));
+    for object in gate {
+        t.apply(&object.to_string());
+    }
     t.assert_held("does not carry this sync's fingerprint");
     t.apply(&parent.to_string());
     t.assert_held("not yet generation 2");

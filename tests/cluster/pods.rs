@@ -149,11 +149,12 @@ fn a_waiting_gate_only_watches_and_may_do_little_else() {
         let log = std::fs::read_to_string(state_dir().join("log/audit.log")).unwrap();
         log.lines()
             .filter(|line| {
+                let is_status_patch = line.contains(r#""verb":"patch""#)
+                    && line.contains(r#""subresource":"status""#);
                 line.contains(&account)
                     && !line.contains(r#""verb":"create""#)
                     && !line.contains(r#""verb":"watch""#)
-                    && !(line.contains(r#""verb":"patch""#)
-                        && line.contains(r#""subresource":"status""#))
+                    && !is_status_patch
             })
             .count()
     };

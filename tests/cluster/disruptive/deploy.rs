@@ -94,7 +94,9 @@ impl Drop for Installed {
     fn drop(&mut self) {
         let pods = || api::list(&api::path("Pod", "argocd", ""));
         if std::thread::panicking() {
-            pods().iter().for_each(|pod| eprintln!("{}", pod["status"]));
+            for pod in pods() {
+                eprintln!("{}", pod["status"]);
+            }
         }
         api::call(
             "DELETE",
