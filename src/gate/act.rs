@@ -1,7 +1,8 @@
 //! Carries out what the rules ask for. Every write names the version that was judged, so none lands on a later state.
 
+mod history;
+
 use std::collections::{BTreeMap, HashMap};
-use std::time::Duration;
 
 use ::http::StatusCode;
 use futures::future::join_all;
@@ -9,42 +10,19 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use self::history::{History, RETRY};
 use super::report::{Note, Recorder};
 use super::session::Readers;
 use super::watch::http::{self, Failure};
+use crate::rules::parents::refresh;
 use crate::rules::{Action, Deed};
-use crate::spec::GoDuration;
 
-/// After a failure, or while the watch has not shown the effect.
-const RETRY: GoDuration = GoDuration::seconds(2);
-const REFRESH_EVERY: Duration = Duration::from_secs(15);
 const AT_ONCE: usize = 20;
 
 pub struct Actor<'a> {
     readers: &'a Readers,
     recorder: Option<Recorder>,
-    /// By subject: the last attempt.
-    attempts: HashMap<String, Attempt>,
-}
-
-struct Attempt {
-    action: Action,
-    time: Instant,
-    is_done: bool,
-}
-
-impl Attempt {
-    fn rules_out(&self, action: &Action) -> bool {
-        match (&self.action.deed, &action.deed) {
-            (Deed::Refresh, Deed::Refresh) => self.time.elapsed() < REFRESH_EVERY,
-            // Argo CD's API takes no version, and may show the app as it was for a moment.
-            (Deed::StartSync(_), Deed::StartSync(_)) if self.is_done => true,
-            _ => {
-                self.action.resource_version == action.resource_version
-                    && (self.is_done || self.time.elapsed() < RETRY.0)
-            }
-        }
-    }
+    history: History,
 }
 
 impl<'a> Actor<'a> {
@@ -52,7 +30,7 @@ impl<'a> Actor<'a> {
         Self {
             readers,
             recorder,
-            attempts: HashMap::new(),
+            history: History::default(),
         }
     }
 
@@ -63,12 +41,8 @@ impl<'a> Actor<'a> {
         refusals: &mut BTreeMap<String, String>,
     ) -> Option<Timestamp> {
         let asked: HashMap<_, _> = actions.map(|action| (action.subject(), action)).collect();
-        let is_due = |(subject, action): &(&String, &&Action)| {
-            !self
-                .attempts
-                .get(*subject)
-                .is_some_and(|last| last.rules_out(action))
-        };
+        let is_due =
+            |(_, action): &(&String, &&Action)| self.history.is_due(action, Instant::now());
         let due: Vec<_> = asked.iter().filter(is_due).collect();
         for batch in due.chunks(AT_ONCE) {
             let outcomes = join_all(batch.iter().map(|(_, action)| self.perform(action))).await;
@@ -77,7 +51,10 @@ impl<'a> Actor<'a> {
                     Ok(()) => drop(refusals.remove(*subject)),
                     // It has changed since it was judged, and will be judged again.
                     Err(failure) if failure.is(StatusCode::CONFLICT) => {}
-                    Err(failure) if failure.is_denial() && action.deed != Deed::Refresh => {
+                    Err(failure)
+                        if failure.is_denial()
+                            && !matches!(action.deed, Deed::Refresh | Deed::Remind) =>
+                    {
                         let remedy = if matches!(action.deed, Deed::Approve(_)) {
                             "let the gate's account patch it"
                         } else {
@@ -90,12 +67,7 @@ impl<'a> Actor<'a> {
                     }
                     Err(failure) => tracing::warn!("cannot change {subject}: {}", failure.message),
                 }
-                let attempt = Attempt {
-                    action: (**action).clone(),
-                    time: Instant::now(),
-                    is_done: outcome.is_ok(),
-                };
-                self.attempts.insert((*subject).clone(), attempt);
+                self.history.record(action, outcome.is_ok(), Instant::now());
             }
         }
         (!asked.is_empty()).then(|| RETRY.after(Timestamp::now()))
@@ -104,12 +76,8 @@ impl<'a> Actor<'a> {
     async fn perform(&self, action: &Action) -> Result<(), Failure> {
         let subject = action.subject();
         let note = match &action.deed {
-            Deed::Refresh => {
-                let annotations = json!({"argocd.argoproj.io/refresh": "normal"});
-                return self
-                    .patch_app(action, json!({"metadata": {"annotations": annotations}}))
-                    .await;
-            }
+            Deed::Refresh => return self.annotate(action, refresh::OF_APP).await,
+            Deed::Remind => return self.annotate(action, refresh::REMINDER).await,
             Deed::Terminate(reason) => {
                 self.patch_app(
                     action,
@@ -161,6 +129,11 @@ impl<'a> Actor<'a> {
             recorder.record(&note).await;
         }
         Ok(())
+    }
+
+    async fn annotate(&self, action: &Action, (key, value): (&str, &str)) -> Result<(), Failure> {
+        self.patch_app(action, json!({"metadata": {"annotations": {key: value}}}))
+            .await
     }
 
     async fn patch_app(&self, action: &Action, patch: Value) -> Result<(), Failure> {

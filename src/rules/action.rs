@@ -21,6 +21,8 @@ pub enum Deed {
     StartSync(Value),
     /// Have Argo CD look at an Application's branch again.
     Refresh,
+    /// Have Argo CD notice a sync or a refresh that the gate has asked for, and that has not begun.
+    Remind,
     /// Approve an InstallPlan, which installs these ClusterServiceVersions.
     Approve(String),
 }
@@ -37,7 +39,7 @@ impl Action {
 
     pub fn subject(&self) -> String {
         match self.deed {
-            Deed::Terminate(_) | Deed::StartSync(_) | Deed::Refresh => {
+            Deed::Terminate(_) | Deed::StartSync(_) | Deed::Refresh | Deed::Remind => {
                 format!("Application/{}/{}", self.namespace, self.name)
             }
             Deed::Approve(_) => format!("InstallPlan/{}/{}", self.namespace, self.name),

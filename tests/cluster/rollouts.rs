@@ -278,6 +278,39 @@ fn start_sync_runs_a_manual_child_in_its_wave_and_only_once() {
 }
 
 #[test]
+fn start_sync_reminds_argo_cd_of_a_sync_that_it_has_not_begun() {
+    let t = Test::new("remind");
+    let child = in_wave(
+        native(&t, "child", ""),
+        1,
+        &format!("{CHILDREN}, start-sync: true"),
+    );
+    let inner = config_map("inner", 0, "");
+    t.push(&[
+        ("apps.yaml", &[child, after()].join("---\n")),
+        ("child/a.yaml", &inner),
+    ]);
+    let child = t.app("child", "{source: {path: child, plugin: null}}");
+    child.await_out_of_sync();
+    // Argo CD misses a write only now and then. With this annotation, it heeds none.
+    let skip = |value: Value| {
+        child.patch(
+            &json!({"metadata": {"annotations": {"argocd.argoproj.io/skip-reconcile": value}}}),
+        );
+    };
+    skip("true".into());
+    let root = t.app("", "{}");
+    root.sync();
+    let refresh =
+        |app: &Value| app["metadata"]["annotations"]["argocd.argoproj.io/refresh"].clone();
+    child.await_that("a reminder", |app| refresh(app) == "true");
+    t.assert_held("has a sync queued");
+    skip(Value::Null);
+    root.assert_succeeds();
+    assert!(t.has("ConfigMap", "inner") && refresh(&child.get()).is_null());
+}
+
+#[test]
 fn a_child_passes_with_values_that_argo_cd_rounds_and_a_field_that_it_drops() {
     let t = Test::new("rounded");
     let source =

@@ -71,6 +71,7 @@ fn deeds(scenario: &Scenario) -> Vec<String> {
         Deed::Terminate(_) => "terminate",
         Deed::StartSync(_) => "sync",
         Deed::Refresh => "refresh",
+        Deed::Remind => "remind",
         Deed::Approve(_) => "approve",
     };
     scenario
@@ -370,6 +371,41 @@ fn start_sync_starts_a_manual_or_failed_child_once_and_within_its_windows() {
         .put("AppProject/team", window)
         .waits("is not started because a sync window");
     assert!(deeds(&denied).is_empty());
+}
+
+#[test]
+fn a_request_that_argo_cd_has_not_taken_up_holds_the_gate_and_calls_for_a_reminder() {
+    let queued = "{operation: {sync: {}}, status: {operationState: null}}";
+    let refresh =
+        |value| format!("{{metadata: {{annotations: {{argocd.argoproj.io/refresh: '{value}'}}}}}}");
+    let start = "startSync: true";
+    for (request, message) in [
+        (queued, "has a sync queued"),
+        (&refresh("normal"), "has a refresh pending"),
+    ] {
+        for mut scenario in [gate(start), pinned("onSuperseded: terminate")] {
+            scenario.put(CHILD, request).waits(message);
+            assert_eq!(deeds(&scenario), ["remind child"]);
+        }
+        assert!(deeds(gate("").put(CHILD, request)).is_empty());
+    }
+    let mut behind = gate(start);
+    behind.status(CHILD, "sync: {revision: cccccccc}");
+    assert_eq!(deeds(&behind), ["refresh child"]);
+    assert_eq!(
+        deeds(behind.put(CHILD, &refresh("normal"))),
+        ["remind child"]
+    );
+
+    // A reminder would weaken it.
+    assert!(deeds(gate(start).put(CHILD, queued).put(CHILD, &refresh("hard"))).is_empty());
+    let mut running = gate(start);
+    syncing(&mut running, CHILD, "aaaaaaaa", -10);
+    assert!(deeds(&running).is_empty());
+
+    // Argo CD's API is asked to refresh whatever lags.
+    let blockers = gate(start).put(CHILD, queued).verdict().blockers;
+    assert_eq!(blockers[0].refresh, Some(("shop".into(), "child".into())));
 }
 
 fn nest(scenario: &mut Scenario, parent: &str, children: &[&str]) {

@@ -307,10 +307,12 @@ impl Application {
             .is_some_and(|value| value == "true")
     }
 
+    pub fn pending_refresh(&self) -> Option<&Value> {
+        self.metadata.annotations.get("argocd.argoproj.io/refresh")
+    }
+
     pub fn awaits_refresh(&self) -> bool {
-        self.metadata
-            .annotations
-            .contains_key("argocd.argoproj.io/refresh")
+        self.pending_refresh().is_some()
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &AppCondition> {

@@ -59,7 +59,8 @@ pub fn watches(expectation: &Expectation, spec: &Spec) -> Vec<WatchSpec> {
 }
 
 pub fn judge(cached: &CachedObject, context: &RuleContext<'_>) -> Verdict {
-    Rule::new(cached, context).map_or_else(|unreadable| unreadable, |rule| rule.verdict())
+    Rule::new(cached, context)
+        .map_or_else(|unreadable| unreadable, |rule| rule.remind(rule.verdict()))
 }
 
 /// Why its status counts neither for nor against.
@@ -273,7 +274,7 @@ impl<'a> Rule<'a> {
                 .app
                 .operation
                 .is_some()
-                .then(|| self.waiting("has a sync queued"));
+                .then(|| self.lagging("has a sync queued"));
         }
         Some(self.waiting(explain::progress(sync)))
     }

@@ -1,5 +1,7 @@
 //! An Application, driven as a user of Argo CD would drive it.
 
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 
 use super::manifests::merge;
@@ -90,9 +92,30 @@ impl App<'_> {
         self.await_that("it to go", Value::is_null);
     }
 
+    /// A busy controller can miss a write that closely follows its own, so this writes again until it reacts.
+    #[track_caller]
+    fn request(&self, patch: &Value, is_taken_up: impl Fn(&Value) -> bool) {
+        self.patch(patch);
+        let mut written = Instant::now();
+        until(
+            &format!("{}: Argo CD to take up {patch}", self.name),
+            || {
+                let is_done = is_taken_up(&self.get());
+                if !is_done && written.elapsed() > Duration::from_secs(10) {
+                    let now = jiff::Timestamp::now().to_string();
+                    self.patch(
+                        &json!({"metadata": {"annotations": {"example.com/reminder": now}}}),
+                    );
+                    written = Instant::now();
+                }
+                is_done.then_some(())
+            },
+        );
+    }
+
     pub fn refresh(&self) {
-        self.patch(&json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}));
-        self.await_that("a refresh", |app| {
+        let patch = json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}});
+        self.request(&patch, |app| {
             app["metadata"]["annotations"]["argocd.argoproj.io/refresh"].is_null()
         });
     }
@@ -111,7 +134,8 @@ impl App<'_> {
             operation["sync"]["revision"] = self.test.head().into();
         }
         merge(&mut operation, &yaml(&self.test.fill(extra)));
-        self.patch(&json!({"operation": operation, "status": {"operationState": null}}));
+        let patch = json!({"operation": operation, "status": {"operationState": null}});
+        self.request(&patch, |app| app["status"]["operationState"].is_object());
     }
 
     #[track_caller]

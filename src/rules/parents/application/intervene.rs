@@ -6,6 +6,7 @@ use super::{Rule, windows};
 use crate::rules::argocd::OperationState;
 use crate::rules::argocd::{Phase, SyncStatus};
 use crate::rules::own_sync::short;
+use crate::rules::parents::refresh;
 use crate::rules::store::Watch;
 use crate::rules::{Action, Deed, Verdict, WatchSpec};
 use crate::spec::kinds::{APP_PROJECT, APPLICATION};
@@ -88,6 +89,21 @@ impl Rule<'_> {
             recheck: window.recheck,
             ..verdict
         }
+    }
+
+    /// Argo CD's controller copies the answer to its own patch into its informer (`writeBackToInformer`). That can overwrite
+    /// a request made just after, which then lies unseen until the next write or poll.
+    pub(super) fn remind(&self, verdict: Verdict) -> Verdict {
+        let may_have_asked = self.context.spec.argocd.is_none()
+            && (self.context.expectation.policy.start_sync || self.is_ours_to_unstick());
+        let is_unanswered = match self.app.pending_refresh() {
+            Some(value) => value == refresh::OF_APP.1,
+            None => self.app.operation.is_some() && !self.app.status.operation_state.is_running(),
+        };
+        if may_have_asked && is_unanswered && !verdict.holds() && verdict.actions.is_empty() {
+            return verdict.doing(Action::on(self.cached, Deed::Remind));
+        }
+        verdict
     }
 
     /// Whether `terminate` covers this child: it is pinned, and `patches` has it.

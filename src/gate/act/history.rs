@@ -1,0 +1,115 @@
+//! What the gate has tried, and so when it may try again.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::rules::{Action, Deed};
+use crate::spec::GoDuration;
+
+/// After a failure, or while the watch has not shown the effect.
+pub const RETRY: GoDuration = GoDuration::seconds(2);
+const REFRESH_EVERY: Duration = Duration::from_secs(15);
+const REMIND_AFTER: Duration = Duration::from_secs(5);
+
+/// By subject.
+#[derive(Default)]
+pub struct History {
+    /// The last attempt, reminders aside.
+    attempts: HashMap<String, Attempt>,
+    /// When the gate's last request may have its one reminder. More would burden a controller that is only busy.
+    reminders: HashMap<String, Instant>,
+}
+
+impl History {
+    pub fn is_due(&self, action: &Action, now: Instant) -> bool {
+        let subject = action.subject();
+        if action.deed == Deed::Remind {
+            return self.reminders.get(&subject).is_some_and(|due| *due <= now);
+        }
+        let last = self.attempts.get(&subject);
+        !last.is_some_and(|last| last.rules_out(action, now))
+    }
+
+    pub fn record(&mut self, action: &Action, is_done: bool, now: Instant) {
+        let subject = action.subject();
+        match (&action.deed, is_done) {
+            (Deed::Refresh | Deed::StartSync(_), true) | (Deed::Remind, false) => {
+                self.reminders.insert(subject.clone(), now + REMIND_AFTER);
+            }
+            (Deed::Remind, true) => drop(self.reminders.remove(&subject)),
+            (Deed::Refresh | Deed::StartSync(_) | Deed::Terminate(_) | Deed::Approve(_), _) => {}
+        }
+        if action.deed != Deed::Remind {
+            let attempt = Attempt {
+                action: action.clone(),
+                time: now,
+                is_done,
+            };
+            self.attempts.insert(subject, attempt);
+        }
+    }
+}
+
+struct Attempt {
+    action: Action,
+    time: Instant,
+    is_done: bool,
+}
+
+impl Attempt {
+    fn rules_out(&self, action: &Action, now: Instant) -> bool {
+        let age = now - self.time;
+        match (&self.action.deed, &action.deed) {
+            (Deed::Refresh, Deed::Refresh) => age < REFRESH_EVERY,
+            // Argo CD's API takes no version, and may show the app as it was for a moment.
+            (Deed::StartSync(_), Deed::StartSync(_)) if self.is_done => true,
+            _ => {
+                self.action.resource_version == action.resource_version
+                    && (self.is_done || age < RETRY.0)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn action(deed: Deed) -> Action {
+        Action {
+            namespace: "argocd".into(),
+            name: "child".into(),
+            resource_version: "1".into(),
+            deed,
+        }
+    }
+
+    #[test]
+    fn each_request_gets_one_reminder_after_a_pause() {
+        let (start, reminder) = (Instant::now(), action(Deed::Remind));
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let sync = action(Deed::StartSync("any".into()));
+        let mut history = History::default();
+        for (request, time) in [(&action(Deed::Refresh), 0), (&sync, 100)] {
+            history.record(request, true, at(time));
+            assert!(!history.is_due(&reminder, at(time + 4)));
+            assert!(history.is_due(&reminder, at(time + 5)));
+            history.record(&reminder, false, at(time + 5));
+            assert!(!history.is_due(&reminder, at(time + 6)));
+            assert!(history.is_due(&reminder, at(time + 10)));
+            history.record(&reminder, true, at(time + 10));
+            assert!(!history.is_due(&reminder, at(time + 99)));
+        }
+        assert!(!history.is_due(&sync, at(999)));
+    }
+
+    #[test]
+    fn what_the_gate_did_not_ask_for_gets_no_reminder() {
+        let (now, mut history) = (Instant::now(), History::default());
+        history.record(&action(Deed::Refresh), false, now);
+        history.record(&action(Deed::Terminate(String::new())), true, now);
+        assert!(!history.is_due(&action(Deed::Remind), now + REMIND_AFTER));
+    }
+}
