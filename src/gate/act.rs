@@ -41,6 +41,7 @@ impl<'a> Actor<'a> {
         refusals: &mut BTreeMap<String, String>,
     ) -> Option<Timestamp> {
         let asked: HashMap<_, _> = actions.map(|action| (action.subject(), action)).collect();
+        self.history.forget_answered(&asked);
         let is_due =
             |(_, action): &(&String, &&Action)| self.history.is_due(action, Instant::now());
         let due: Vec<_> = asked.iter().filter(is_due).collect();

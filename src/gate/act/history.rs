@@ -23,6 +23,17 @@ pub struct History {
 }
 
 impl History {
+    /// Once Argo CD has taken up the gate's request, whatever is pending later is someone else's.
+    pub fn forget_answered(&mut self, asked: &HashMap<String, &Action>) {
+        self.reminders.retain(|subject, _| {
+            asked.get(subject).is_some_and(|action| {
+                let is_unseen =
+                    |last: &Attempt| last.action.resource_version == action.resource_version;
+                action.deed == Deed::Remind || self.attempts.get(subject).is_some_and(is_unseen)
+            })
+        });
+    }
+
     pub fn is_due(&self, action: &Action, now: Instant) -> bool {
         let subject = action.subject();
         if action.deed == Deed::Remind {
@@ -103,6 +114,31 @@ mod tests {
             assert!(!history.is_due(&reminder, at(time + 99)));
         }
         assert!(!history.is_due(&sync, at(999)));
+    }
+
+    #[test]
+    fn a_request_that_was_taken_up_gets_no_reminder() {
+        let (request, reminder) = (action(Deed::Refresh), action(Deed::Remind));
+        let later = Action {
+            resource_version: "2".into(),
+            ..request.clone()
+        };
+        for (asked, is_due) in [
+            (Some(&request), true),
+            (Some(&reminder), true),
+            (Some(&later), false),
+            (None, false),
+        ] {
+            let (now, mut history) = (Instant::now(), History::default());
+            history.record(&request, true, now);
+            history.forget_answered(
+                &asked
+                    .map(|action| (action.subject(), action))
+                    .into_iter()
+                    .collect(),
+            );
+            assert_eq!(history.is_due(&reminder, now + REMIND_AFTER), is_due);
+        }
     }
 
     #[test]

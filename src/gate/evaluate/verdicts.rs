@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{Evaluator, Wiring, targets};
 use crate::rules::parents::RuleContext;
 use crate::rules::store::{View, Watch};
-use crate::rules::{Action, Blocker, Severity, Verdict};
+use crate::rules::{Action, Blocker, Deed, Severity, Verdict};
 use crate::spec::Until;
 
 impl Evaluator {
@@ -68,6 +68,7 @@ impl Evaluator {
         for subject in verdict
             .actions
             .iter()
+            .filter(|action| action.deed != Deed::Remind)
             .map(Action::subject)
             .collect::<Vec<_>>()
         {

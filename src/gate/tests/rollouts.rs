@@ -404,8 +404,45 @@ fn a_request_that_argo_cd_has_not_taken_up_holds_the_gate_and_calls_for_a_remind
     assert!(deeds(&running).is_empty());
 
     // Argo CD's API is asked to refresh whatever lags.
-    let blockers = gate(start).put(CHILD, queued).verdict().blockers;
-    assert_eq!(blockers[0].refresh, Some(("shop".into(), "child".into())));
+    for until in ["healthy", "synced"] {
+        let mut scenario = gate(&format!("{start}, until: [{until}]"));
+        scenario
+            .put(CHILD, queued)
+            .status(CHILD, "sync: {status: OutOfSync}")
+            .waits("has a sync queued");
+        assert_eq!(
+            scenario.verdict().blockers[0].refresh,
+            Some(("shop".into(), "child".into()))
+        );
+    }
+}
+
+#[test]
+fn a_refusal_to_start_a_sync_stands_until_someone_else_asks_for_one() {
+    let is_denied = |scenario: &Scenario| {
+        let mut evaluator = crate::gate::evaluate::Evaluator::new(scenario.spec.clone()).unwrap();
+        for watch in 0..evaluator.watches().len() {
+            for change in scenario.listing(&evaluator.watches()[watch].watch_spec, 0) {
+                evaluator.apply(watch, change, at(0));
+            }
+        }
+        evaluator
+            .refusals
+            .insert("Application/shop/child".into(), "cannot be changed".into());
+        let blockers = evaluator.verdicts(at(0), at(0)).remove(0).blockers;
+        blockers
+            .iter()
+            .any(|blocker| blocker.severity == Severity::Denied)
+    };
+    let mut scenario = gate("startSync: true");
+    assert!(is_denied(scenario.put(
+        CHILD,
+        "{spec: {syncPolicy: {automated: null}}, status: {sync: {status: OutOfSync}}}"
+    )));
+    assert!(!is_denied(scenario.put(
+        CHILD,
+        "{operation: {sync: {}}, status: {operationState: null}}"
+    )));
 }
 
 fn nest(scenario: &mut Scenario, parent: &str, children: &[&str]) {

@@ -63,6 +63,11 @@ impl Rule<'_> {
         if self.app.status.operation_state.is_running() {
             return self.end_stale_sync(verdict);
         }
+        if self.context.expectation.policy.start_sync
+            && let Some(queued) = self.running()
+        {
+            return queued;
+        }
         if self.busy().is_some()
             || self.app.awaits_refresh()
             || self.was_started_by_us()
