@@ -1,0 +1,160 @@
+//! What a gate does to a child: ends its stale sync, starts one, or reminds Argo CD.
+
+use super::*;
+
+#[test]
+fn only_a_pinned_childs_stuck_automated_sync_of_an_old_commit_is_terminated() {
+    let with = |mut scenario: Scenario, commit, started| {
+        syncing(&mut scenario, CHILD, commit, started);
+        scenario
+    };
+    let terminate = "onSuperseded: terminate";
+    assert_eq!(
+        deeds(&with(pinned(terminate), "cccccccc", -60)),
+        ["terminate child"]
+    );
+    let mut manual = with(pinned(terminate), "cccccccc", -60);
+    by_hand(&mut manual, CHILD);
+    for spared in [
+        manual,
+        with(pinned(terminate), "aaaaaaaa", -60),
+        with(pinned(terminate), "cccccccc", -59),
+        with(pinned(""), "cccccccc", -60),
+        with(gate(terminate), "cccccccc", -60),
+    ] {
+        spared.waits("is syncing");
+        assert!(deeds(&spared).is_empty());
+    }
+}
+
+#[test]
+fn a_pinned_child_that_argo_cd_would_leave_half_synced_is_synced_again() {
+    let ended = "operationState: {phase: Failed, message: Operation terminated, syncResult: {revision: cccccccc, resources: [{status: Synced}]}}";
+    assert_eq!(
+        deeds(pinned("onSuperseded: terminate").status(CHILD, ended)),
+        ["sync child"]
+    );
+    assert!(deeds(pinned("onSuperseded: fail").status(CHILD, ended)).is_empty());
+}
+
+#[test]
+fn a_gate_that_can_sync_a_child_again_does_so_at_any_doubt() {
+    for last in [
+        "retryCount: 1, syncResult: {revision: cccccccc}",
+        "syncResult: {revision: cccccccc, resources: [{status: Synced}, {status: SyncFailed}]}",
+    ] {
+        let failed = format!("operationState: {{phase: Failed, {last}}}");
+        assert_eq!(
+            deeds(pinned("onSuperseded: terminate").status(CHILD, &failed)),
+            ["sync child"]
+        );
+        gate("").status(CHILD, &failed).passes();
+    }
+    let only_hooks = "operationState: {phase: Failed, syncResult: {revision: cccccccc, resources: [{hookType: PostSync, syncPhase: PostSync, hookPhase: Failed}]}}";
+    gate("").status(CHILD, only_hooks).waits("needs a new sync");
+}
+
+#[test]
+fn start_sync_starts_a_manual_or_failed_child_once_and_within_its_windows() {
+    let manual = |options| {
+        let mut scenario = gate(options);
+        scenario.put(CHILD, "{spec: {syncPolicy: {automated: null, syncOptions: [A=b], retry: {limit: 3, refresh: true}}}, status: {sync: {status: OutOfSync}}}");
+        scenario
+    };
+    let start = "startSync: true";
+    assert!(deeds(&manual("")).is_empty());
+    let Deed::StartSync(operation) = manual(start).verdict().actions.remove(0).deed else {
+        panic!()
+    };
+    assert_eq!(
+        operation["sync"],
+        serde_json::json!({"prune": false, "syncOptions": ["A=b"], "revision": "aaaaaaaa"})
+    );
+
+    assert_eq!(operation["retry"], serde_json::json!({"limit": 3}));
+
+    let failed = "operationState: {phase: Failed, syncResult: {revision: aaaaaaaa}}";
+    assert_eq!(deeds(gate(start).status(CHILD, failed)), ["sync child"]);
+    let ours = format!("operationState: {{operation: {operation}}}");
+    gate(start)
+        .status(CHILD, failed)
+        .status(CHILD, &ours)
+        .blocks(Failed, "no retry is coming");
+
+    let mut running = manual(start);
+    syncing(&mut running, CHILD, "cccccccc", -600);
+    assert!(deeds(&running).is_empty());
+    let window = "spec: {syncWindows: [{kind: deny, schedule: '* * * * *', duration: 1h, applications: ['*'], manualSync: true}]}";
+    let mut denied = manual(start);
+    denied
+        .put("AppProject/team", window)
+        .waits("is not started because a sync window");
+    assert!(deeds(&denied).is_empty());
+}
+
+#[test]
+fn a_request_that_argo_cd_has_not_taken_up_holds_the_gate_and_calls_for_a_reminder() {
+    let queued = "{operation: {sync: {}}, status: {operationState: null}}";
+    let refresh =
+        |value| format!("{{metadata: {{annotations: {{argocd.argoproj.io/refresh: '{value}'}}}}}}");
+    let start = "startSync: true";
+    for (request, message) in [
+        (queued, "has a sync queued"),
+        (&refresh("normal"), "has a refresh pending"),
+    ] {
+        for mut scenario in [gate(start), pinned("onSuperseded: terminate")] {
+            scenario.put(CHILD, request).waits(message);
+            assert_eq!(deeds(&scenario), ["remind child"]);
+        }
+        assert!(deeds(gate("").put(CHILD, request)).is_empty());
+    }
+    let mut behind = gate(start);
+    behind.status(CHILD, "sync: {revision: cccccccc}");
+    assert_eq!(deeds(&behind), ["refresh child"]);
+    assert_eq!(
+        deeds(behind.put(CHILD, &refresh("normal"))),
+        ["remind child"]
+    );
+
+    // A reminder would weaken it.
+    assert!(deeds(gate(start).put(CHILD, queued).put(CHILD, &refresh("hard"))).is_empty());
+    let mut running = gate(start);
+    syncing(&mut running, CHILD, "aaaaaaaa", -10);
+    assert!(deeds(&running).is_empty());
+
+    // Argo CD's API is asked to refresh whatever lags.
+    for until in ["healthy", "synced"] {
+        let mut scenario = gate(&format!("{start}, until: [{until}]"));
+        scenario
+            .put(CHILD, queued)
+            .status(CHILD, "sync: {status: OutOfSync}")
+            .waits("has a sync queued");
+        assert_eq!(
+            scenario.verdict().blockers[0].refresh,
+            Some(("shop".into(), "child".into()))
+        );
+    }
+}
+
+#[test]
+fn a_refusal_to_start_a_sync_stands_until_someone_else_asks_for_one() {
+    let is_denied = |scenario: &Scenario| {
+        let mut evaluator = scenario.evaluator();
+        evaluator
+            .refusals
+            .insert("Application/shop/child".into(), "cannot be changed".into());
+        let blockers = evaluator.verdicts(at(0), at(0)).remove(0).blockers;
+        blockers
+            .iter()
+            .any(|blocker| blocker.severity == Severity::Denied)
+    };
+    let mut scenario = gate("startSync: true");
+    assert!(is_denied(scenario.put(
+        CHILD,
+        "{spec: {syncPolicy: {automated: null}}, status: {sync: {status: OutOfSync}}}"
+    )));
+    assert!(!is_denied(scenario.put(
+        CHILD,
+        "{operation: {sync: {}}, status: {operationState: null}}"
+    )));
+}
