@@ -20,6 +20,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::install::init::init;
 use crate::render::config::Config;
 use crate::spec::exit;
+use crate::util::credentials::redact;
 use crate::util::diagnostic::{Diagnostic, Result};
 
 /// Makes stock Argo CD hold a sync wave until the children are healthy.
@@ -68,7 +69,11 @@ enum Command {
 #[must_use]
 pub fn main() -> ExitCode {
     let done = |()| ExitCode::SUCCESS;
-    let outcome = match Cli::parse().command {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return explain_usage(&error),
+    };
+    let outcome = match cli.command {
         Command::Render(render) => render.run().map(done),
         Command::Plan(plan) => plan.run(),
         Command::Status(status) => status.run().map(done),
@@ -91,6 +96,17 @@ pub fn main() -> ExitCode {
         }
     };
     outcome.unwrap_or_else(|error| fail(&error, exit::ERROR))
+}
+
+/// Clap quotes the argument that it refuses, which may be a URL with a password.
+fn explain_usage(error: &clap::Error) -> ExitCode {
+    let text = error.to_string();
+    let redacted = redact(&text);
+    if redacted == text {
+        error.exit();
+    }
+    eprint!("{redacted}");
+    exit::USAGE.into()
 }
 
 fn fail(error: &Diagnostic, code: u8) -> ExitCode {

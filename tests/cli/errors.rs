@@ -1,6 +1,6 @@
 //! Bad input: file, line and remedy, and no manifest.
 
-use crate::support::{CHILDREN, Repo, filter, object, run};
+use crate::support::{CHILDREN, Repo, filter, object, run, wavegate};
 
 const BAD_ANNOTATIONS: &[(&str, &str)] = &[
     (
@@ -275,6 +275,25 @@ fn no_part_of_a_credential_reaches_any_output() {
                 "{output}"
             );
         }
+    }
+}
+
+#[test]
+fn a_refused_argument_is_quoted_without_its_credential() {
+    for line in [
+        "URL",
+        "schema URL",
+        "plan --recursive --repo URL",
+        "plan -o URL",
+        "wait --timeout=URL deployment/a",
+        "wait --revision URL application/a",
+    ] {
+        let line = line.replace("URL", "https://bob:hun@ter2@git.example.com/a.git");
+        let ended = run(wavegate().args(line.split(' ')), "");
+        let said = ended.err;
+        assert_eq!((ended.code, ended.out.as_str()), (2, ""), "{line}: {said}");
+        assert!(said.contains("https://***@git.example.com/a.git"), "{said}");
+        assert!(!said.contains("ter2") && !said.contains("bob"), "{said}");
     }
 }
 
