@@ -75,6 +75,16 @@ impl App<'_> {
         });
     }
 
+    /// Until Argo CD has seen an object of the running wave Healthy, one moment of Degraded fails the sync.
+    #[track_caller]
+    pub fn await_own_check(&self, kind: &str) {
+        self.await_that(&format!("Argo CD to pass its {kind}"), |app| {
+            let tasks = app["status"]["operationState"]["syncResult"]["resources"].as_array();
+            let mut tasks = tasks.into_iter().flatten();
+            tasks.any(|task| task["kind"] == kind && task["hookPhase"] == "Succeeded")
+        });
+    }
+
     /// Its deletion then takes its resources along.
     pub fn add_finalizer(&self) {
         self.patch(
