@@ -1,6 +1,7 @@
 //! A closed gate says why: in its log, on a terminal, in Events, and in the status that Argo CD shows.
 
 mod condition;
+mod events;
 mod progress;
 mod recorder;
 pub mod server;

@@ -3,51 +3,28 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use tokio::sync::watch;
 
 use super::condition::Condition;
+use super::events::Events;
 use super::recorder::{Note, Recorder};
 use super::words::{blocker, message, reasons};
 use crate::gate::evaluate::{Assessment, State};
 use crate::rules::Severity;
 use crate::spec::Spec;
 
-/// After this many, Events are spaced out, and the changes in between are only logged.
-const EVENT_BURST: usize = 20;
-const EVENT_SPACING: Duration = Duration::from_secs(2);
-
 pub struct Progress {
     last: Option<(State, Vec<String>)>,
     tree: Option<ProgressBar>,
-    notes: watch::Sender<Option<Note>>,
+    events: Option<Events>,
     condition: Option<Condition>,
 }
 
 impl Progress {
     pub fn new(recorder: Option<Recorder>, is_terminal: bool) -> Self {
-        let (notes, mut latest) = watch::channel(None);
         let condition = recorder
             .clone()
             .filter(Recorder::is_for_a_job)
             .map(Condition::on_job);
-        if let Some(recorder) = recorder {
-            tokio::spawn(async move {
-                for sent in 0..usize::MAX {
-                    let Some(note) = latest
-                        .changed()
-                        .await
-                        .ok()
-                        .and_then(|()| latest.borrow_and_update().clone())
-                    else {
-                        break;
-                    };
-                    recorder.record(&note).await;
-                    if sent >= EVENT_BURST {
-                        tokio::time::sleep(EVENT_SPACING).await;
-                    }
-                }
-            });
-        }
         let tree = is_terminal.then(|| {
             let style = ProgressStyle::with_template("{spinner} waiting for {elapsed} {msg}")
                 .unwrap_or_else(|_| ProgressStyle::default_spinner());
@@ -60,7 +37,7 @@ impl Progress {
         Self {
             last: None,
             tree,
-            notes,
+            events: recorder.map(Events::through),
             condition,
         }
     }
@@ -95,7 +72,9 @@ impl Progress {
         self.last = now;
         let note = Note::of(assessment, message(spec, assessment));
         tracing::info!("{}", note.message);
-        self.notes.send_replace(Some(note));
+        if let Some(events) = &self.events {
+            events.set(note);
+        }
         if let Some(condition) = &self.condition {
             condition.set(blocker(spec, assessment));
         }

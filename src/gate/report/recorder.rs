@@ -69,8 +69,12 @@ fn clipped(text: &str, longest: usize) -> &str {
     &text[..text.floor_char_boundary(longest)]
 }
 
+fn in_seconds(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
 fn now() -> String {
-    Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+    in_seconds(Timestamp::now())
 }
 
 fn job_condition(kind: &str, status: &str, reason: &str, message: &str) -> Value {
@@ -144,25 +148,33 @@ impl Recorder {
     }
 
     pub async fn record(&self, note: &Note) {
+        if let Err(failure) = self.try_record(note, Timestamp::now()).await {
+            tracing::warn!("cannot record an Event: {}", failure.message);
+        }
+    }
+
+    pub async fn try_record(&self, note: &Note, time: Timestamp) -> Result<(), Failure> {
         let (api_version, kind) = (self.api_version(), self.subject.kind().kind);
         let event = json!({
             "apiVersion": "v1",
             "kind": "Event",
             // Events of one second are listed by name.
-            "metadata": {"name": format!("{}.{:x}", self.name, Timestamp::now().as_nanosecond())},
+            "metadata": {"name": format!("{}.{:x}", self.name, time.as_nanosecond())},
             "involvedObject": {"apiVersion": api_version, "kind": kind, "namespace": self.namespace, "name": self.name, "uid": self.uid().await},
             "type": if note.is_warning { "Warning" } else { "Normal" },
             "reason": note.reason,
             "message": clipped(&note.message, LONGEST_EVENT),
             "source": {"component": "wavegate"},
-            "firstTimestamp": now(),
-            "lastTimestamp": now(),
+            "firstTimestamp": in_seconds(time),
+            "lastTimestamp": in_seconds(time),
             "count": 1,
         });
         let request = Request::post(format!("/api/v1/namespaces/{}/events", self.namespace))
             .header(header::CONTENT_TYPE, "application/json");
-        if let Err(failure) = self.send(request, &event).await {
-            tracing::warn!("cannot record an Event: {}", failure.message);
+        match self.send(request, &event).await {
+            // An earlier attempt got through, though its answer did not.
+            Err(failure) if failure.is(http::StatusCode::CONFLICT) => Ok(()),
+            outcome => outcome.map(drop),
         }
     }
 
