@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 
 use crate::support::manifests::{CHILDREN, after, balancer, config_map, in_wave};
-use crate::support::{App, Test, api, name};
+use crate::support::{App, Test, api, name, until};
 
 /// With Argo CD's own five retries.
 pub const FOLLOWS: &str = "syncPolicy: {automated: {prune: true}}";
@@ -308,6 +308,27 @@ fn start_sync_reminds_argo_cd_of_a_sync_that_it_has_not_begun() {
     skip(Value::Null);
     root.assert_succeeds();
     assert!(t.has("ConfigMap", "inner") && refresh(&child.get()).is_null());
+}
+
+#[test]
+fn a_pinned_child_that_argo_cd_overlooks_is_refreshed_and_holds_the_gate() {
+    let t = Test::new("overlooked");
+    // Argo CD overlooks a pin only now and then. In this namespace, it heeds no app.
+    let mut child = native(&t, "child", FOLLOWS);
+    child["metadata"]["namespace"] = t.ns.as_str().into();
+    t.push(&[
+        (
+            "apps.yaml",
+            &[in_wave(child, 0, CHILDREN), after()].join("---\n"),
+        ),
+        (".wavegate.yaml", "pin: true"),
+    ]);
+    t.app("", "{}").sync();
+    until("a refresh, and then a reminder", || {
+        let child = t.get("Application", &t.fill("$NS-child"));
+        (child["metadata"]["annotations"]["argocd.argoproj.io/refresh"] == "true").then_some(())
+    });
+    t.assert_held("has not been compared with its present spec");
 }
 
 #[test]

@@ -170,7 +170,9 @@ impl<'a> Rule<'a> {
                 None if self.app.is_frozen() => {
                     self.waiting("has skip-reconcile set, so its status is frozen")
                 }
-                None => self.waiting("has not been compared with its present spec yet"),
+                None => self.refresh_overlooked_pin(
+                    self.waiting("has not been compared with its present spec yet"),
+                ),
             });
         }
         self.other_commit()

@@ -137,6 +137,38 @@ fn a_request_that_argo_cd_has_not_taken_up_holds_the_gate_and_calls_for_a_remind
 }
 
 #[test]
+fn a_pin_that_argo_cd_has_overlooked_holds_the_gate_and_is_refreshed() {
+    let written = |mut scenario: Scenario, second| {
+        let write = format!("{{time: '{}', fieldsV1: {{'f:spec': {{}}}}}}", at(second));
+        scenario
+            .put(CHILD, &format!("metadata: {{managedFields: [{write}]}}"))
+            .status(
+                CHILD,
+                "sync: {comparedTo: {source: {targetRevision: cccccccc}}}",
+            )
+            .waits("has not been compared with its present spec");
+        scenario
+    };
+    let terminate = "onSuperseded: terminate";
+    let mut overlooked = written(pinned(terminate), -11);
+    assert_eq!(deeds(&overlooked), ["refresh child"]);
+    overlooked.put(
+        CHILD,
+        "metadata: {annotations: {argocd.argoproj.io/refresh: normal}}",
+    );
+    assert_eq!(deeds(&overlooked), ["remind child"]);
+
+    let recent = written(pinned(terminate), -10);
+    assert_eq!(recent.verdict().recheck, Some(at(1)));
+    let mut looked_at = written(pinned(terminate), -11);
+    looked_at.status(CHILD, &format!("reconciledAt: '{}'", at(0)));
+    let (no_grant, no_pin) = (written(pinned(""), -11), written(gate(terminate), -11));
+    for left_alone in [recent, looked_at, no_grant, no_pin] {
+        assert!(deeds(&left_alone).is_empty());
+    }
+}
+
+#[test]
 fn a_refusal_to_start_a_sync_stands_until_someone_else_asks_for_one() {
     let is_denied = |scenario: &Scenario| {
         let mut evaluator = scenario.evaluator();

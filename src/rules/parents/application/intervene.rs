@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Rule, windows};
+use super::{Rule, TO_REACT, windows};
 use crate::rules::argocd::OperationState;
 use crate::rules::argocd::{Phase, SyncStatus};
 use crate::rules::own_sync::short;
@@ -109,6 +109,21 @@ impl Rule<'_> {
             return verdict.doing(Action::on(self.cached, Deed::Remind));
         }
         verdict
+    }
+
+    /// A new pin can be overwritten in the same way. A comparison after `due` shows that a refresh does not help.
+    pub(super) fn refresh_overlooked_pin(&self, verdict: Verdict) -> Verdict {
+        let Some(due) = self.app.written_at.map(|written| TO_REACT.after(written)) else {
+            return verdict;
+        };
+        let was_looked_at = self.app.status.reconciled_at >= Some(due);
+        if !self.is_ours_to_unstick() || self.app.awaits_refresh() || was_looked_at {
+            verdict
+        } else if self.context.now < due {
+            verdict.rechecked(due)
+        } else {
+            verdict.doing(Action::on(self.cached, Deed::Refresh))
+        }
     }
 
     /// Whether `terminate` covers this child: it is pinned, and `patches` has it.
