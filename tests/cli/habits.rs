@@ -303,7 +303,8 @@ fn a_refresh_is_asked_for_before_the_look_and_awaited() {
         .rposition(|url| url.contains("applications?") && url.contains("limit="));
     assert!(asked[..last_list.unwrap()].contains(&shop), "{asked:?}");
     can(&fake, APPS, 200, json!({"items": [app("a", "Synced")]}));
-    fake.state().watches.clear();
+    await_watch(&fake);
+    fake.state().expire_watches();
     assert_eq!(gate.finish().code, 0);
 
     can(&fake, &shop, 403, json!({}));

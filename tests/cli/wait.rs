@@ -84,8 +84,7 @@ fn an_expired_watch_leads_to_a_new_list() {
         await_watch(&fake);
         let mut state = fake.state();
         state.store("main", phase);
-        state.send(&json!({"type": "ERROR", "object": {"code": 410, "message": "too old resource version"}}));
-        state.watches.clear();
+        state.expire_watches();
     };
     expire("Missed");
     gate.says("phase is Missed");

@@ -77,6 +77,7 @@ fn a_new_requirement_makes_the_app_out_of_sync_only_on_request() {
     push("{}");
     app.sync();
     app.assert_succeeds();
+    app.await_state("Synced", "Healthy");
     push("requires: configmap/other");
     app.refresh();
     let app = app.await_that("the commit", |app| {

@@ -233,11 +233,13 @@ fn follow_commits(t: &Test, dir: &Path) {
     );
     push(t, "b", "a");
     let second = t.head();
-    wait(
-        format!("--health --revision {second} --refresh --timeout 5"),
-        4,
-        "needs a manual sync",
-    );
+    // Argo CD may need longer than a short timeout to fetch the commit.
+    let unsynced = format!("--health --revision {second} --timeout 3");
+    wait(format!("{unsynced} --refresh"), 4, "timed out");
+    t.existing("good").await_that("the commit", |app| {
+        app["status"]["sync"]["revision"] == second
+    });
+    wait(unsynced, 4, "needs a manual sync");
     t.existing("good")
         .patch(&json!({"spec": {"syncPolicy": {"automated": {}}}}));
     wait(format!("--revision {second} --timeout 120"), 0, "open");

@@ -177,11 +177,8 @@ fn a_timeout_names_its_blocker() {
         ],
     );
     assert!(!t.has("ConfigMap", "after"));
-    assert_eq!(
-        (t.ours("Job").len(), t.ours("Role").len()),
-        (1, 0),
-        "a failed Job stays, and its rights go"
-    );
+    t.await_none("Role");
+    assert_eq!(t.ours("Job").len(), 1, "a failed Job stays");
 }
 
 #[test]

@@ -120,6 +120,7 @@ fn deleting_the_app_keeps_its_order_and_leaves_nothing() {
     );
     app.add_finalizer();
     app.delete();
+    app.refresh();
     until("the last wave to go first", || {
         t.get("ConfigMap", "after")["metadata"]["deletionTimestamp"]
             .as_str()

@@ -42,8 +42,8 @@ fn a_new_folder_holds_the_gate_until_its_app_is_healthy() {
     // A refresh of the old app would wake the set's controller, so it comes after the gate has spoken.
     root.sync();
     t.assert_held("has not generated Application $NS-b for apps/b yet");
-    // The set's controller often meets a conflict as it removes this annotation, and reports an error for a moment.
-    root.await_own_check("ApplicationSet");
+    // The set's controller often reports a conflict as it removes this annotation, which would fail Argo CD's own check.
+    root.await_task("ApplicationSet", "Succeeded");
     let refresh = json!({"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}});
     api::patch(&api::path("ApplicationSet", "argocd", &t.ns), &refresh);
     t.existing("a").refresh();

@@ -48,6 +48,7 @@ fn a_rollback_and_an_apply_only_sync_skip_the_gate_that_holds_a_full_sync() {
         t.delete("ConfigMap", "after");
         let (status, reply) = api::argocd("POST", &path(action), &request);
         assert_eq!(status, 200, "{reply}");
+        app.refresh();
         let result = app.assert_succeeds()["syncResult"].to_string();
         assert!(t.has("ConfigMap", "after") && !result.contains("Job"));
     }

@@ -52,8 +52,8 @@ fn it_names_the_broken_pod_two_apps_below_a_root() {
         command.arg("status").args(source).args(more);
         output(command.env("ARGOCD_AUTH_TOKEN", token))
     };
-    t.existing("leaf")
-        .await_that("it to exist", Value::is_object);
+    root.await_task("Job", "Running");
+    t.existing("middle").await_task("Job", "Running");
     for source in sources {
         // Until the pull has failed, the pod is named as one that is still being created.
         let text = until("the pod's pull to fail", || {

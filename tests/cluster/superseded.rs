@@ -116,7 +116,7 @@ fn assert_no_grant_is_left(t: &Test) {
 
 #[test]
 fn terminate_lets_the_fix_through_and_leaves_no_grant() {
-    let t = Test::new("terminate");
+    let t = Test::new("fix");
     let app = held(&t, "terminate", FOLLOWS);
     t.assert_held("never.example.com");
     fix(&t, &app);
@@ -179,7 +179,7 @@ fn terminate_lets_a_deletion_pass_endless_retries_and_leaves_no_grant() {
 
 #[test]
 fn deleting_an_app_fails_its_gate() {
-    let t = Test::new("deleted");
+    let t = Test::new("app-deleted");
     t.push(&[
         ("app.yaml", &after()),
         (".wavegate.yaml", "requires: application/$NS-never"),

@@ -48,6 +48,13 @@ impl State {
             .retain_mut(|watch| watch.write_all(lines.concat().as_bytes()).is_ok());
     }
 
+    /// Ends every watch so that its client must list again.
+    pub fn expire_watches(&mut self) {
+        let status = json!({"code": 410, "message": "too old resource version"});
+        self.send(&json!({"type": "ERROR", "object": status}));
+        self.watches.clear();
+    }
+
     pub fn set(&mut self, name: &str, phase: &str) {
         let object = self.store(name, phase);
         self.send(&json!({"type": "MODIFIED", "object": object}));

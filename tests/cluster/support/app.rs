@@ -75,13 +75,13 @@ impl App<'_> {
         });
     }
 
-    /// Until Argo CD has seen an object of the running wave Healthy, one moment of Degraded fails the sync.
+    /// Argo CD writes down a wave's tasks, and first checks their health, two seconds after it has applied them.
     #[track_caller]
-    pub fn await_own_check(&self, kind: &str) {
-        self.await_that(&format!("Argo CD to pass its {kind}"), |app| {
+    pub fn await_task(&self, kind: &str, phase: &str) {
+        self.await_that(&format!("its {kind} to be {phase}"), |app| {
             let tasks = app["status"]["operationState"]["syncResult"]["resources"].as_array();
             let mut tasks = tasks.into_iter().flatten();
-            tasks.any(|task| task["kind"] == kind && task["hookPhase"] == "Succeeded")
+            tasks.any(|task| task["kind"] == kind && task["hookPhase"] == phase)
         });
     }
 
@@ -123,6 +123,7 @@ impl App<'_> {
         );
     }
 
+    /// Afterwards, the controller has also seen every earlier write.
     pub fn refresh(&self) {
         let patch = json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}});
         self.request(&patch, |app| {

@@ -213,6 +213,14 @@ impl Test {
         until("a gate's pod", || self.ours("Pod").into_iter().find(is_it))
     }
 
+    /// A sync ends without waiting for the hooks that it deletes to go.
+    #[track_caller]
+    pub fn await_none(&self, kind: &str) {
+        until(&format!("each {kind} of ours to go"), || {
+            self.ours(kind).is_empty().then_some(())
+        });
+    }
+
     #[track_caller]
     pub fn assert_nothing_left(&self) {
         let kinds = [
