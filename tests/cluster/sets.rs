@@ -77,6 +77,14 @@ fn passes_with_an_old_fingerprint(name: &str, settings: &str, elements: &str) {
     t.balance("web");
     root.assert_succeeds();
     assert_ne!(stamp("a"), stamp("b"));
+
+    // A gate tells by these entries when the set last wrote the app.
+    let app = t.existing("b").get();
+    let entries = app["metadata"]["managedFields"].as_array().unwrap().iter();
+    let mut fields = entries.map(|entry| &entry["fieldsV1"]);
+    assert!(fields.any(
+        |fields| fields["f:spec"].is_object() && fields["f:status"]["f:reconciledAt"].is_null()
+    ));
 }
 
 #[test]

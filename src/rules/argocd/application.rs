@@ -219,10 +219,11 @@ impl Application {
             .annotations
             .retain(|key, _| key.starts_with("argocd.argoproj.io/") || key == PINNED);
         application.status.operation_state.keep_only_notable_tasks();
-        // The controller's entry moves with every status.
+        // The controller's entry moves with every status. An ApplicationSet's entry has a status too, but only an empty one.
         let entries = json::items(object, &["metadata", "managedFields"]).iter();
         let writes = entries.filter(|entry| {
-            entry["fieldsV1"]["f:spec"].is_object() && entry["fieldsV1"]["f:status"].is_null()
+            let fields = &entry["fieldsV1"];
+            fields["f:spec"].is_object() && fields["f:status"]["f:reconciledAt"].is_null()
         });
         let written = writes
             .filter_map(|entry| json::time(entry, &["time"]))

@@ -121,9 +121,10 @@ fn numbers_that_argo_cd_rounds_and_fields_that_it_does_not_know_are_no_change() 
         .waits("has not been compared");
 
     for newer in ["tagPrefix: a/", "helm: {skipTests: true}"] {
-        let written = |second| {
+        let written_with = |second, status: &str| {
             let mut scenario = app("");
-            let entry = format!("{{time: '{}', fieldsV1: {{'f:spec': {{}}}}}}", at(second));
+            let fields = format!("{{'f:spec': {{}}, {status}}}");
+            let entry = format!("{{time: '{}', fieldsV1: {fields}}}", at(second));
             scenario.put(
                 APP,
                 &format!(
@@ -132,6 +133,11 @@ fn numbers_that_argo_cd_rounds_and_fields_that_it_does_not_know_are_no_change() 
             );
             scenario
         };
+        let written = |second| written_with(second, "");
+        let by_a_set = "'f:status': {'f:health': {}, 'f:summary': {}}";
+        written_with(-60, by_a_set).passes();
+        written_with(-59, by_a_set).waits("has not been compared");
+        written_with(-59, "'f:status': {'f:reconciledAt': {}}").passes();
         written(-60).passes();
         written(-59).waits("has not been compared");
         written(-60)
