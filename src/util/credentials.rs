@@ -80,7 +80,7 @@ pub fn redact(text: &str) -> String {
 
 fn redact_word(word: &str) -> String {
     let Some((scheme, rest)) = word.split_once("://") else {
-        return word.to_owned();
+        return redact_schemeless(word).unwrap_or_else(|| word.to_owned());
     };
     let Address { user, place, query } = Address::split(rest);
     let user = if user.is_some() { "***@" } else { "" };
@@ -96,6 +96,17 @@ fn redact_word(word: &str) -> String {
         None => String::new(),
     };
     format!("{scheme}://{user}{place}{query}")
+}
+
+/// `user:password@example.com:path`. The dot tells it from an image's digest, and the path from a user like `oidc:a@example.com`.
+fn redact_schemeless(word: &str) -> Option<String> {
+    let (user, place) = word.rsplit_once('@')?;
+    let (host, path) = place.split_once([':', '/'])?;
+    let is_address =
+        host.contains('.') && starts_with_host(host) && path.starts_with(char::is_alphanumeric);
+    let has_password = user.contains(':') && user.rsplit([':', '"', '=']).next() != Some("git");
+    let quote = &user[..user.find(char::is_alphanumeric)?];
+    (is_address && has_password).then(|| format!("{quote}***@{place}"))
 }
 
 #[cfg(test)]
@@ -122,6 +133,12 @@ mod tests {
             strip("bob:hun@ter2@git.example.com:a.git"),
             "git.example.com:a.git"
         );
+        for place in ["git.example.com:a.git", "example.com/a", "example.com:443"] {
+            assert_eq!(
+                redact(&format!("value 'bob:hun@ter2@{place}' is")),
+                format!("value '***@{place}' is")
+            );
+        }
         for host in ["git.example.com", "bob:x@git.example.com"] {
             let url = format!("https://{host}/a.git?token=hun@ter2");
             assert_eq!(strip(&url), "https://git.example.com/a.git");
@@ -140,6 +157,9 @@ mod tests {
             "git@git.example.com:a.git"
         );
         let text = "is https://example.com/a right? Ask a@example.com about oci://example.com/a@sha256:00\n";
+        assert_eq!(redact(text), text);
+        let text =
+            r#"example.com/a:1.2@sha256:00 "oidc:a@example.com": {"url":"git@example.com:a"}"#;
         assert_eq!(redact(text), text);
         for url in [
             "oci://example.com/org/chart@1.2.3",
