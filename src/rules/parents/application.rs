@@ -65,7 +65,9 @@ pub fn judge(cached: &CachedObject, context: &RuleContext<'_>) -> Verdict {
 
 /// Why its status counts neither for nor against.
 pub fn staleness(cached: &CachedObject, context: &RuleContext<'_>) -> Option<Verdict> {
-    Rule::new(cached, context).map_or_else(Some, |rule| rule.staleness())
+    Rule::new(cached, context).map_or_else(Some, |rule| {
+        rule.staleness().map(|stale| rule.remind(stale))
+    })
 }
 
 /// Whether CEL or JSONPath reads an Application, whose status may be for another spec or commit.

@@ -150,20 +150,24 @@ fn a_pin_that_argo_cd_has_overlooked_holds_the_gate_and_is_refreshed() {
         scenario
     };
     let terminate = "onSuperseded: terminate";
-    let mut overlooked = written(pinned(terminate), -11);
-    assert_eq!(deeds(&overlooked), ["refresh child"]);
-    overlooked.put(
-        CHILD,
-        "metadata: {annotations: {argocd.argoproj.io/refresh: normal}}",
-    );
-    assert_eq!(deeds(&overlooked), ["remind child"]);
+    for options in [terminate, &format!("{terminate}, ready: 'true'")] {
+        let mut overlooked = written(pinned(options), -11);
+        assert_eq!(deeds(&overlooked), ["refresh child"]);
+        overlooked.put(
+            CHILD,
+            "metadata: {annotations: {argocd.argoproj.io/refresh: normal}}",
+        );
+        assert_eq!(deeds(&overlooked), ["remind child"]);
+    }
 
     let recent = written(pinned(terminate), -10);
     assert_eq!(recent.verdict().recheck, Some(at(1)));
     let mut looked_at = written(pinned(terminate), -11);
     looked_at.status(CHILD, &format!("reconciledAt: '{}'", at(0)));
     let (no_grant, no_pin) = (written(pinned(""), -11), written(gate(terminate), -11));
-    for left_alone in [recent, looked_at, no_grant, no_pin] {
+    let mut of_another_root = written(pinned(terminate), -11);
+    of_another_root.spec.source.as_mut().unwrap().branch = "other".into();
+    for left_alone in [recent, looked_at, no_grant, no_pin, of_another_root] {
         assert!(deeds(&left_alone).is_empty());
     }
 }

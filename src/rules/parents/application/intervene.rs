@@ -126,14 +126,15 @@ impl Rule<'_> {
         }
     }
 
-    /// Whether `terminate` covers this child: it is pinned, and `patches` has it.
+    /// Whether `terminate` covers this child: it is pinned to our branch, and `patches` has it.
     fn is_ours_to_unstick(&self) -> bool {
         let (expectation, spec) = (self.context.expectation, self.context.spec);
         let is_named = || named_apps(expectation).any(|(_, name)| name == self.cached.name());
         let pins = spec.application.as_ref().is_some_and(|own| own.pins);
+        let mut followers = spec.source.iter().flat_map(|ours| self.app.followers(ours));
         may_terminate(expectation)
             && pins
-            && self.app.pin().is_some()
+            && followers.any(|follower| follower.is_pinned)
             && (expectation.policy.start_sync || is_named())
     }
 
