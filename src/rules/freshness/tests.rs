@@ -299,6 +299,29 @@ fn a_child_that_was_just_changed_gets_time_to_react() {
 }
 
 #[test]
+fn a_parent_that_sends_an_empty_status_is_not_its_childs_controller() {
+    let child = "Db.example.com/db";
+    let with = |status: &str, entries: &[Value]| {
+        let mut scenario = Scenario::new("{kind: Widget.example.com, name: main, children: {}}");
+        let changed = json!({"metadata": {"generation": 3, "managedFields": entries}});
+        scenario.status(WIDGET, READY).own(WIDGET, child);
+        scenario
+            .status(child, status)
+            .put(child, &changed.to_string());
+        scenario
+    };
+    let fields = "{'f:metadata': {'f:ownerReferences': {}}, 'f:spec': {}, 'f:status': {}}";
+    let parent = write("parent", 0, fields);
+    let own = |second| write("db", second, "'f:status': {'f:phase': {}}");
+    let (unstated, behind) = ("phase: Running", "phase: Running, observedGeneration: 1");
+    with(unstated, &[parent.clone(), own(-800)]).waits("was just changed");
+    with(behind, &[parent.clone(), own(-800)]).waits("Db/db");
+    with(unstated, &[parent.clone(), own(1)]).passes();
+    // Nobody else writes its status, so this is a heartbeat.
+    with(unstated, &[parent]).passes();
+}
+
+#[test]
 fn a_controllers_heartbeat_in_an_annotation_is_no_change_of_spec() {
     let mut scenario = gate("{}", "metadata: {generation: 2}", "new");
     scenario.status(WIDGET, "observedGeneration: null");

@@ -39,18 +39,25 @@ pub fn is_applier(entry: &Value) -> bool {
     entry["manager"] == ARGO_CD || has_written(FINGERPRINT) || has_written(LAST_APPLIED)
 }
 
-fn writes_status(entry: &Value) -> bool {
-    entry["fieldsV1"]["f:status"].is_object()
+/// A parent's typed client sends an empty status with its child's spec. That counts only if nobody else writes a status.
+fn writes_status(object: &Value, entry: &Value) -> bool {
+    let has_status = |entry: &Value| entry["fieldsV1"]["f:status"].is_object();
+    let is_parent = |entry: &Value| {
+        let fields = &entry["fieldsV1"];
+        fields["f:metadata"]["f:ownerReferences"].is_object() && fields["f:spec"].is_object()
+    };
+    let is_controller = |other| has_status(other) && !is_parent(other) && !is_applier(other);
+    has_status(entry) && !(is_parent(entry) && entries(object).any(is_controller))
 }
 
 /// Whether the status is written with the object, as on a kind without a status subresource.
 pub fn has_inline_status(object: &Value) -> bool {
-    entries(object).any(|entry| writes_status(entry) && !is_applier(entry))
+    entries(object).any(|entry| writes_status(object, entry) && !is_applier(entry))
         && entries(object).all(|entry| entry["subresource"] != "status")
 }
 
 pub fn last_status_write(object: &Value) -> Option<Timestamp> {
-    latest(entries(object).filter(|entry| writes_status(entry)))
+    latest(entries(object).filter(|entry| writes_status(object, entry)))
 }
 
 pub fn last_apply(object: &Value) -> Option<Timestamp> {
@@ -65,7 +72,7 @@ pub fn last_spec_write(object: &Value) -> Option<Timestamp> {
         entry["fieldsV1"]["f:metadata"]["f:annotations"].is_object()
             && entries(object).any(is_applier)
             && entries(object)
-                .any(|other| writes_status(other) && other["manager"] == entry["manager"])
+                .any(|other| writes_status(object, other) && other["manager"] == entry["manager"])
     };
     let writes_spec = |entry: &&Value| {
         let fields = entry["fieldsV1"].as_object();
@@ -73,7 +80,7 @@ pub fn last_spec_write(object: &Value) -> Option<Timestamp> {
             |field: &String| !matches!(field.as_str(), "f:status" | "f:metadata");
         // A controller that once filled in a default has the time of its latest heartbeat.
         let is_controller =
-            (writes_status(entry) || beats_in_annotations(entry)) && !is_applier(entry);
+            (writes_status(object, entry) || beats_in_annotations(entry)) && !is_applier(entry);
         entry["subresource"] != "status"
             && !is_controller
             && fields.is_some_and(|fields| fields.keys().any(is_desired_state))
@@ -86,7 +93,7 @@ pub fn last_spec_write(object: &Value) -> Option<Timestamp> {
 /// since some write a heartbeat there.
 pub fn last_metadata_write(object: &Value, started: Timestamp) -> Option<Timestamp> {
     let controllers: Vec<_> = entries(object)
-        .filter(|entry| writes_status(entry))
+        .filter(|entry| writes_status(object, entry))
         .map(|entry| &entry["manager"])
         .collect();
     let by_others = entries(object).filter(|entry| {
