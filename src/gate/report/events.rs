@@ -60,16 +60,14 @@ async fn keep<F: Future<Output = Result<(), Failure>>>(
         attempts += 1;
         match write(note, time).await {
             Ok(()) => backoff.reset(),
-            Err(failure) => {
-                tracing::warn!("cannot record an Event: {}", failure.message);
-                if may_heal(&failure) {
-                    tokio::select! {
-                        () = backoff.pause(failure.retry_after) => {}
-                        news = latest.changed() => if news.is_err() { return },
-                    }
-                    latest.mark_changed();
+            Err(failure) if may_heal(&failure) => {
+                tokio::select! {
+                    () = backoff.pause(failure.retry_after) => {}
+                    news = latest.changed() => if news.is_err() { return },
                 }
+                latest.mark_changed();
             }
+            Err(_) => {}
         }
         if attempts > BURST {
             sleep(SPACING).await;

@@ -148,11 +148,10 @@ impl Recorder {
     }
 
     pub async fn record(&self, note: &Note) {
-        if let Err(failure) = self.try_record(note, Timestamp::now()).await {
-            tracing::warn!("cannot record an Event: {}", failure.message);
-        }
+        let _ = self.try_record(note, Timestamp::now()).await;
     }
 
+    /// Logs a failure, and returns it for a caller that tries again.
     pub async fn try_record(&self, note: &Note, time: Timestamp) -> Result<(), Failure> {
         let (api_version, kind) = (self.api_version(), self.subject.kind().kind);
         let event = json!({
@@ -174,7 +173,11 @@ impl Recorder {
         match self.send(request, &event).await {
             // An earlier attempt got through, though its answer did not.
             Err(failure) if failure.is(http::StatusCode::CONFLICT) => Ok(()),
-            outcome => outcome.map(drop),
+            Err(failure) => {
+                tracing::warn!("cannot record an Event: {}", failure.message);
+                Err(failure)
+            }
+            Ok(_) => Ok(()),
         }
     }
 
