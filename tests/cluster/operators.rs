@@ -177,7 +177,7 @@ fn a_timeout_names_its_blocker() {
         ],
     );
     assert!(!t.has("ConfigMap", "after"));
-    t.await_none("Role");
+    t.await_none(&["Role"]);
     assert_eq!(t.ours("Job").len(), 1, "a failed Job stays");
 }
 

@@ -14,7 +14,7 @@ fn synced(t: &Test) -> App<'_> {
     t.status("Widget", "main", READY);
     app.assert_succeeds();
     app.await_state("Synced", "Healthy");
-    t.await_none("Job");
+    t.await_none(&["Job"]);
     app
 }
 

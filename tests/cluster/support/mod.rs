@@ -215,9 +215,12 @@ impl Test {
 
     /// A sync ends without waiting for the hooks that it deletes to go.
     #[track_caller]
-    pub fn await_none(&self, kind: &str) {
-        until(&format!("each {kind} of ours to go"), || {
-            self.ours(kind).is_empty().then_some(())
+    pub fn await_none(&self, kinds: &[&str]) {
+        until(&format!("our objects of {kinds:?} to go"), || {
+            kinds
+                .iter()
+                .all(|kind| self.ours(kind).is_empty())
+                .then_some(())
         });
     }
 
@@ -232,12 +235,7 @@ impl Test {
             "RoleBinding",
             "ConfigMap",
         ];
-        until("our objects to go", || {
-            kinds
-                .iter()
-                .all(|kind| self.ours(kind).is_empty())
-                .then_some(())
-        });
+        self.await_none(&kinds);
     }
 
     fn explain(&self) {
