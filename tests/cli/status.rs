@@ -167,6 +167,38 @@ fn each_cause_has_its_next_step() {
 }
 
 #[test]
+fn an_app_that_only_its_own_state_holds_has_a_step_for_that_state() {
+    for (status, cause, step) in [
+        (
+            "sync: {comparedTo: {source: {path: old}}}",
+            "has not been compared with its present spec",
+            "argocd app get argocd/shop --refresh",
+        ),
+        (
+            "operationState: {phase: Running}",
+            "is syncing",
+            "argocd app wait argocd/shop --operation",
+        ),
+        (
+            "sync: {status: OutOfSync}",
+            "is OutOfSync",
+            "argocd app diff argocd/shop",
+        ),
+        (
+            "sync: {status: OutOfSync}, operationState: {phase: Failed}",
+            "failed to sync",
+            "Push a fix, or sync it again: argocd app sync argocd/shop",
+        ),
+    ] {
+        let mut scene = Scene::new();
+        scene.gated("root", &app_target("shop"));
+        scene.app("shop", status);
+        let cause = format!("First cause: Application/argocd/shop {cause}");
+        assert_has(&scene.status("root").text(), &[&cause, step]);
+    }
+}
+
+#[test]
 fn a_sync_that_holds_up_a_deletion_can_be_terminated() {
     let mut scene = rollout();
     let variable = "/spec/template/spec/containers/0/env/0/value";

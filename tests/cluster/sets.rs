@@ -82,9 +82,14 @@ fn passes_with_an_old_fingerprint(name: &str, settings: &str, elements: &str) {
     let app = t.existing("b").get();
     let entries = app["metadata"]["managedFields"].as_array().unwrap().iter();
     let mut fields = entries.map(|entry| &entry["fieldsV1"]);
-    assert!(fields.any(
-        |fields| fields["f:spec"].is_object() && fields["f:status"]["f:reconciledAt"].is_null()
-    ));
+    assert!(
+        fields.any(|fields| {
+            let status = &fields["f:status"];
+            fields["f:spec"].is_object() && status.is_object() && status["f:reconciledAt"].is_null()
+        }),
+        "{}",
+        app["metadata"]["managedFields"]
+    );
 }
 
 #[test]

@@ -315,7 +315,8 @@ fn a_parent_that_sends_an_empty_status_is_not_its_childs_controller() {
     let own = |second| write("db", second, "'f:status': {'f:phase': {}}");
     let (unstated, behind) = ("phase: Running", "phase: Running, observedGeneration: 1");
     with(unstated, &[parent.clone(), own(-800)]).waits("was just changed");
-    with(behind, &[parent.clone(), own(-800)]).waits("Db/db");
+    with(behind, &[parent.clone(), own(-800)])
+        .waits("describes generation 1, not yet generation 3");
     with(unstated, &[parent.clone(), own(1)]).passes();
     // Nobody else writes its status, so this is a heartbeat.
     with(unstated, &[parent]).passes();

@@ -55,6 +55,20 @@ fn a_gate_that_can_sync_a_child_again_does_so_at_any_doubt() {
 }
 
 #[test]
+fn a_child_that_another_root_pinned_is_not_synced_again_but_holds_the_gate_if_cut_short() {
+    let after = |last: &str| {
+        let mut scenario = pinned("onSuperseded: terminate");
+        scenario.spec.source.as_mut().unwrap().branch = "other".into();
+        scenario.status(CHILD, &format!("operationState: {{phase: Failed, {last}}}"));
+        assert!(deeds(&scenario).is_empty());
+        scenario
+    };
+    after("retryCount: 1, syncResult: {revision: cccccccc}").passes();
+    after("message: Operation terminated, syncResult: {revision: cccccccc, resources: [{status: Synced}]}")
+        .waits("needs a new sync");
+}
+
+#[test]
 fn start_sync_starts_a_manual_or_failed_child_once_and_within_its_windows() {
     let manual = |options| {
         let mut scenario = gate(options);
